@@ -1,0 +1,26 @@
+package journal
+
+// These names appear in exported journals, so they never change.
+
+func (k Kind) String() string {
+	return [kinds]string{
+		"call-started", "attempt-sent", "attempt-ended", "wait-started", "refused", "call-ended",
+		"breaker-changed", "request-arrived", "request-admitted", "work-started", "queue-changed",
+		"committed", "request-ended", "message-lost", "fault-started", "fault-ended", "restarted",
+		"lookup-sent", "lookup-answered",
+	}[k]
+}
+
+func (o Outcome) String() string {
+	return [...]string{"replied", "timed-out", "expired", "canceled"}[o]
+}
+
+func (r Reason) String() string {
+	return [...]string{"success", "attempts", "budget", "breaker", "deadline", "permanent", "unfinished"}[r]
+}
+
+func (s State) String() string { return [...]string{"closed", "open", "half-open"}[s] }
+
+func (f Fate) String() string {
+	return [...]string{"served", "rejected", "throttled", "shed", "dropped", "lost", "unfinished"}[f]
+}

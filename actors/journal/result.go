@@ -1,0 +1,122 @@
+package journal
+
+import "time"
+
+// ResultVersion is the "version" of every result's JSON.
+const ResultVersion = 1
+
+// A Result is what one run showed. Its JSON is that of `retrysim run --json`.
+type Result struct {
+	Version    int                       `json:"version"`
+	Scenario   string                    `json:"scenario"`
+	Variant    string                    `json:"variant,omitempty"`
+	Seed       uint64                    `json:"seed,string"`
+	Digest     string                    `json:"digest"`
+	OK         bool                      `json:"ok"` // no property was violated
+	Clients    map[string]ClientResult   `json:"clients"`
+	Services   map[string]ServiceResult  `json:"services"`
+	Properties map[string]PropertyResult `json:"properties"`
+	// Recovery is nil if the run had no fault with successes before it.
+	Recovery *Recovery `json:"recovery,omitempty"`
+	Warnings []string  `json:"warnings,omitempty"`
+
+	About  string        `json:"-"`
+	Setup  *Setup        `json:"-"`
+	End    time.Duration `json:"-"` // when the run ended
+	Events uint64        `json:"-"` // the timers that fired: a measure of work
+	// LoadLimit is the max of retry-load, or 0 if that was not checked.
+	LoadLimit float64 `json:"-"`
+	// Series is set if the run was asked for it.
+	Series *Series `json:"-"`
+}
+
+// ClientResult counts the calls of one group.
+type ClientResult struct {
+	Calls         int64   `json:"calls"`
+	Succeeded     int64   `json:"succeeded"`
+	FirstAttempts int64   `json:"first_attempts"`
+	Attempts      int64   `json:"attempts"`
+	Load          float64 `json:"load"`      // attempts ÷ first attempts; 1 with neither
+	PeakLoad      float64 `json:"peak_load"` // the worst whole second's attempts ÷ max(1, first attempts)
+	Failed        Failed  `json:"failed"`
+	BreakerTrips  int64   `json:"breaker_trips"` // reopenings too
+	Latency       Latency `json:"latency_ms"`
+	LastEndMS     float64 `json:"last_end_ms"`
+	Lookups       int64   `json:"lookups"` // sent; they are not attempts
+}
+
+// Failed counts failed calls by reason.
+type Failed struct {
+	Attempts   int64 `json:"attempts"`
+	Budget     int64 `json:"budget"`
+	Breaker    int64 `json:"breaker"`
+	Deadline   int64 `json:"deadline"`
+	Permanent  int64 `json:"permanent"`
+	Unfinished int64 `json:"unfinished"`
+}
+
+// Latency describes successful calls, in milliseconds.
+type Latency struct {
+	Mean float64 `json:"mean"`
+	P50  float64 `json:"p50"`
+	P99  float64 `json:"p99"`
+	Max  float64 `json:"max"`
+}
+
+// ServiceResult counts the requests and orders of one service.
+type ServiceResult struct {
+	Requests    int64 `json:"requests"`
+	Orders      int64 `json:"orders"`
+	Duplicates  int64 `json:"duplicates"`  // orders beyond an original call's first
+	Unconfirmed int64 `json:"unconfirmed"` // orders whose original call never saw success
+	Settled     int64 `json:"settled"`     // unconfirmed orders that a lookup found
+	Throttled   int64 `json:"throttled"`
+	Shed        int64 `json:"shed"`
+	Dropped     int64 `json:"dropped"`
+	Wasted      int64 `json:"wasted"` // served to the end after their caller had gone
+}
+
+// Recovery says when the share of calls that succeed came back for good after the last fault.
+type Recovery struct {
+	Recovered bool    `json:"recovered"`
+	AfterMS   float64 `json:"after_ms"` // since the last fault ended; 0 if it never did
+}
+
+// Verdict is what a run says about a property.
+type Verdict string
+
+// The verdicts.
+const (
+	Held         Verdict = "held"
+	Violated     Verdict = "violated"
+	NotExercised Verdict = "not-exercised"
+)
+
+// PropertyResult is the verdict on one property.
+type PropertyResult struct {
+	Verdict   Verdict `json:"verdict"`
+	Exercised int64   `json:"exercised"` // the times the risky situation arose
+	// Detail is one sentence: for a violation, who did what; otherwise any caveat.
+	Detail string `json:"detail"`
+	// Inferred marks a verdict worked out from outside, which can miss a violation.
+	Inferred bool `json:"inferred,omitempty"`
+	// Violation is the first one.
+	Violation *Violation `json:"violation,omitempty"`
+}
+
+// A Violation is a broken promise and its proof.
+type Violation struct {
+	At time.Duration `json:"at_ns"`
+	// Evidence is the few events that prove it, in order.
+	Evidence []Evidence `json:"evidence"`
+	// Timeline is every event of the calls in Evidence, up to a limit. It is set
+	// if the run was asked for it.
+	Timeline []Event `json:"-"`
+}
+
+// Evidence is one event of a proof.
+type Evidence struct {
+	At   time.Duration `json:"at_ns"`
+	Text string        `json:"text"` // such as "call 7 sent"
+	Call ID            `json:"-"`    // the original call, if it is about one
+}

@@ -1,0 +1,71 @@
+package journal
+
+import "time"
+
+// Setup is what a reader of events needs to know about the run, with every default filled in.
+type Setup struct {
+	Seed     uint64
+	Duration time.Duration // calls start before this
+	Drain    time.Duration // the run ends this much later at the latest
+	Groups   []Group       // the clients by name, then each service's downstream calls by name
+	Services []Service     // by name
+	Faults   []Fault       // in the scenario's order
+}
+
+// A Group is a client group, or the downstream calls of one service.
+type Group struct {
+	Name      string
+	Target    int32
+	Instances int // of a downstream group, its service's replicas
+	Callers   int // per instance; 0 in an open loop, and in a downstream group
+	Breakers  int // per instance: 0, 1, or one for each replica of the target
+	// Downstream marks the calls that service Owner makes.
+	Downstream bool
+	Owner      int32
+	Policy     Policy
+	// Hosted marks the user's own code. It reports no waits or refusals, and its attempts may overlap.
+	Hosted bool
+	// Inferred marks hosted code that does not report its breaker's changes.
+	Inferred bool
+	// Slack is how far the offsets that keep hosted callers apart can move one wait or deadline.
+	Slack time.Duration
+}
+
+// Policy is the behaviour that a group declares. A part that is off is zero.
+type Policy struct {
+	Attempts          int
+	Timeout, Deadline time.Duration
+
+	Jitter    string // "none", "full", "equal" or "decorrelated"; "" without a backoff
+	Base, Cap time.Duration
+	Factor    float64
+
+	Budget  string // "window", "lifetime", "successes" or "bucket"
+	Ratio   float64
+	Window  time.Duration
+	Reserve int // the retries that a new instance may make unearned: its reserve, or its bucket's size
+
+	Failures int           // in a row, to open the breaker
+	Cooldown time.Duration // the shortest
+}
+
+// A Service is a service's capacity.
+type Service struct {
+	Name     string
+	Replicas int
+	Workers  int // per replica; 0 is unlimited
+	// Limited says that it has a limiter, of Rate (to the nearest billionth) and Burst.
+	Limited bool
+	Rate    float64
+	Burst   int
+	// Hosted marks the user's own handler.
+	Hosted bool
+}
+
+// A Fault is one line of the fault script.
+type Fault struct {
+	Kind    string
+	Target  string
+	Replica int           // -1 is all
+	At, For time.Duration // For is 0 for "flaky", which ends with its last request
+}

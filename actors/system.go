@@ -1,0 +1,171 @@
+package actors
+
+import (
+	"time"
+
+	"github.com/retrysim/retrysim/netsim"
+	"github.com/retrysim/retrysim/policies"
+	"github.com/retrysim/retrysim/simclock"
+)
+
+// A System is everything that a run simulates.
+type System struct {
+	Seed uint64 `yaml:"seed"`
+	// Duration is the time before which calls start.
+	Duration time.Duration `yaml:"duration"`
+	// Drain is how much longer calls may run before they end unfinished, or policies.Zero. The default is 5m.
+	Drain    time.Duration      `yaml:"drain" is:"zero"`
+	Network  netsim.Link        `yaml:"network"`
+	Clients  map[string]Client  `yaml:"clients"`
+	Services map[string]Service `yaml:"services"`
+	Faults   []Fault            `yaml:"faults"`
+}
+
+// A Client is a group of like client processes. With Rate it is an open loop,
+// with Bursts it follows them, and otherwise it is a closed loop.
+type Client struct {
+	Target string `yaml:"target"`
+	// Instances is the number of processes, each with its own API key, budget and breaker. 0 means 1.
+	Instances int `yaml:"instances" is:"positive"`
+	// Callers is the number of concurrent callers in each instance. 0 means 1.
+	Callers int `yaml:"callers" is:"positive"`
+	// Think is the pause before each call of a closed loop.
+	Think simclock.Distribution `yaml:"think"`
+	// Rate is Poisson calls a second, split evenly over the instances.
+	Rate   float64 `yaml:"rate" is:"positive"`
+	Bursts []Burst `yaml:"bursts"`
+	Policy Policy  `yaml:"policy"`
+	Lookup *Lookup `yaml:"lookup"`
+}
+
+// A Burst makes each caller do Calls calls back to back, after any it still owes.
+type Burst struct {
+	At    time.Duration `yaml:"at"`
+	Calls int           `yaml:"calls" is:"positive"`
+	// Callers limits it to the first so many of each instance. 0 means all.
+	Callers int `yaml:"callers" is:"positive"`
+}
+
+// Lookup makes a call that gave up ask the service later what became of its key.
+type Lookup struct {
+	// After is the wait before asking, and between tries that get no answer. The default is 1s.
+	After time.Duration `yaml:"after" is:"positive"`
+	// Attempts is the most times it asks. The default is 3.
+	Attempts int `yaml:"attempts" is:"positive"`
+}
+
+// Policy is a [policies.Config] whose breaker may be a faulty one. See there for the fields.
+type Policy struct {
+	Attempts int                     `yaml:"attempts" is:"unlimited,positive"`
+	Timeout  time.Duration           `yaml:"timeout"`
+	Deadline time.Duration           `yaml:"deadline"`
+	Backoff  *policies.BackoffConfig `yaml:"backoff"`
+	Budget   *policies.BudgetConfig  `yaml:"budget"`
+	Breaker  *Breaker                `yaml:"breaker"`
+	Keys     policies.Keys           `yaml:"keys"`
+	Retry    policies.Retry          `yaml:"retry"`
+}
+
+// Breaker is a breaker's configuration, and a fault that only a simulation can ask for.
+type Breaker struct {
+	policies.BreakerConfig `yaml:",inline"`
+	// Probes is 1 (or 0), or policies.Unlimited to let everyone in after the cooldown.
+	Probes int `yaml:"probes" is:"unlimited,positive"`
+}
+
+// Config returns the production configuration, which always has one probe.
+func (p Policy) Config() policies.Config {
+	c := policies.Config{
+		Attempts: p.Attempts, Timeout: p.Timeout, Deadline: p.Deadline,
+		Backoff: p.Backoff, Budget: p.Budget, Keys: p.Keys, Retry: p.Retry,
+	}
+	if p.Breaker != nil {
+		c.Breaker = &p.Breaker.BreakerConfig
+	}
+	return c
+}
+
+// A Service takes requests and commits orders.
+type Service struct {
+	Time simclock.Distribution `yaml:"time"`
+	// Replicas each have their own workers, queue, limiter and cache, and share the orders. 0 means 1.
+	Replicas int `yaml:"replicas" is:"positive"`
+	// Workers is unlimited by default.
+	Workers int `yaml:"workers" is:"unlimited,positive"`
+	// Queue is the number of waiting places, or policies.Zero. It is unlimited by default.
+	Queue int `yaml:"queue" is:"unlimited,zero"`
+	// DropExpired stops work whose caller's timeout or deadline has passed, and hands that limit on downstream.
+	DropExpired bool `yaml:"drop_expired"`
+	// Limiter is a token bucket per API key.
+	Limiter *policies.LimiterConfig `yaml:"limiter"`
+	// FailBeforeCommit is the share of requests that end in 500 with nothing written.
+	FailBeforeCommit float64 `yaml:"fail_before_commit" is:"share"`
+	// FailAfterCommit is the share of new orders that are answered with 500.
+	FailAfterCommit float64 `yaml:"fail_after_commit" is:"share"`
+	// Store is StoreTransactional by default.
+	Store StoreKind `yaml:"store"`
+	// KeyTTL is how long the store remembers a key. 0 means for ever.
+	KeyTTL time.Duration `yaml:"key_ttl" is:"positive"`
+	// RetryAfterFormat is how hosted clients see Retry-After. The default is RetryAfterSeconds.
+	RetryAfterFormat RetryAfterFormat `yaml:"retry_after_format"`
+	Downstream       *Downstream      `yaml:"downstream"`
+}
+
+// Downstream is the call that a service makes for each request, holding the worker.
+type Downstream struct {
+	Target string `yaml:"target"`
+	Policy Policy `yaml:"policy"`
+}
+
+// StoreKind is a built-in way to remember idempotency keys.
+type StoreKind string
+
+// The stores. All but the first are common mistakes.
+const (
+	StoreTransactional   StoreKind = "transactional"     // records the key with the order, atomically
+	StoreResponseCache   StoreKind = "response-cache"    // remembers only successful answers, in one replica's memory
+	StoreCheckThenInsert StoreKind = "check-then-insert" // looks when the service time starts, inserts when it ends
+	StoreNone            StoreKind = "none"              // ignores keys
+)
+
+// RetryAfterFormat is one of the two forms of the Retry-After header.
+type RetryAfterFormat string
+
+// The forms of Retry-After.
+const (
+	RetryAfterSeconds RetryAfterFormat = "seconds"
+	RetryAfterDate    RetryAfterFormat = "date"
+)
+
+// A Fault holds from At up to but not including At + For.
+type Fault struct {
+	Kind FaultKind `yaml:"kind"`
+	// Target is a service, or for a spike a client group.
+	Target string        `yaml:"target"`
+	At     time.Duration `yaml:"at"`
+	For    time.Duration `yaml:"for" is:"positive"`
+	// Replica, counting from 0, limits it to one replica.
+	Replica *int `yaml:"replica"`
+
+	Next       int              `yaml:"next" is:"positive"`    // flaky
+	Share      float64          `yaml:"share" is:"share,zero"` // errors: or policies.Zero; the default is 1
+	Status     int              `yaml:"status"`                // errors: 400 to 599; the default is 500
+	RetryAfter time.Duration    `yaml:"retry_after"`           // errors
+	Factor     float64          `yaml:"factor" is:"positive"`  // slow and spike
+	Direction  netsim.Direction `yaml:"direction"`             // partition
+}
+
+// FaultKind is a way for things to go wrong.
+type FaultKind string
+
+// The kinds of fault.
+const (
+	FaultDown      FaultKind = "down"      // arriving requests get 503 at once
+	FaultFlaky     FaultKind = "flaky"     // the Next arriving requests do; it has no For
+	FaultErrors    FaultKind = "errors"    // a Share of arriving requests get Status at once
+	FaultStall     FaultKind = "stall"     // workers pause, and arrivals queue
+	FaultSlow      FaultKind = "slow"      // work that starts takes Factor times as long
+	FaultCrash     FaultKind = "crash"     // queue, work and memory are lost, and nothing is answered
+	FaultPartition FaultKind = "partition" // messages sent in Direction are lost
+	FaultSpike     FaultKind = "spike"     // a client group calls Factor times as often
+)

@@ -1,0 +1,167 @@
+package policies
+
+import "time"
+
+// State is a breaker's state.
+type State uint8
+
+// The states of a breaker.
+const (
+	Closed State = iota
+	Open
+	HalfOpen
+)
+
+func (s State) String() string { return [...]string{"closed", "open", "half-open"}[s] }
+
+// Health is what a result says about the dependency.
+type Health uint8
+
+// What a result may say.
+const (
+	Neutral Health = iota // a 4xx or a cancellation
+	Healthy
+	Unhealthy
+)
+
+// A Permit is a breaker's leave to send one attempt.
+type Permit struct {
+	// Ticket is for the breaker's own use, such as telling a stale result.
+	Ticket uint64
+	// Probe marks the attempt that tests a half-open breaker. Its call is not retried.
+	Probe bool
+	// Limit, if not 0, is how long the attempt may take before it is cancelled.
+	Limit time.Duration
+}
+
+// A Breaker refuses attempts while a dependency is failing. It is called as a
+// [Budget] is: under a lock, with a time that never goes back.
+type Breaker interface {
+	// Ready reports whether Admit would agree. It changes nothing.
+	Ready(now time.Duration) bool
+	// Admit is asked as an attempt is about to be sent. If it agrees, the attempt goes out.
+	Admit(now time.Duration) (Permit, bool)
+	// Record reports how an admitted attempt ended.
+	Record(now time.Duration, p Permit, h Health)
+}
+
+// BreakerEnv is what a breaker is built with.
+type BreakerEnv struct {
+	// Seed must be its only source of chance.
+	Seed uint64
+	// Changed is to be called, from within the breaker's methods, with each new state.
+	Changed func(State)
+}
+
+// NewBreaker returns the built-in breaker, for one of your own to wrap. c must be valid.
+func NewBreaker(c BreakerConfig, env BreakerEnv) Breaker {
+	c = c.WithDefaults()
+	b := &breaker{config: c, env: env}
+	if c.FailureRate > 0 {
+		b.rate = &failureRate{
+			share: millionths(c.FailureRate), minimum: int64(c.Minimum),
+			results: ledger{window: c.Window}, failures: ledger{window: c.Window},
+		}
+	}
+	return b
+}
+
+type breaker struct {
+	state State
+	// ticket changes with each state and each probe, so older results are ignored.
+	ticket uint64
+	streak int
+	rate   *failureRate
+	// busyUntil is the last instant of the cooldown, or of the probe's place.
+	busyUntil    time.Duration
+	failedProbes int
+	openings     uint64
+	config       BreakerConfig
+	env          BreakerEnv
+}
+
+func (b *breaker) Ready(now time.Duration) bool { return b.state == Closed || now > b.busyUntil }
+
+func (b *breaker) Admit(now time.Duration) (Permit, bool) {
+	if b.state == Closed {
+		return Permit{Ticket: b.ticket}, true
+	}
+	if now <= b.busyUntil {
+		return Permit{}, false
+	}
+	if b.state == Open {
+		b.become(HalfOpen)
+	}
+	b.ticket++
+	// The place is held through the instant at which the probe is cancelled, so
+	// that the next probe cannot leave before the cancellation.
+	b.busyUntil = later(now, b.config.ProbeTimeout)
+	return Permit{Ticket: b.ticket, Probe: true, Limit: b.config.ProbeTimeout}, true
+}
+
+func (b *breaker) Record(now time.Duration, p Permit, h Health) {
+	switch {
+	case p.Ticket != b.ticket:
+	case b.state == Closed:
+		if h != Neutral && b.trips(now, h == Unhealthy) {
+			b.failedProbes = 0
+			b.open(now)
+		}
+	case h == Healthy:
+		b.become(Closed)
+	case h == Unhealthy:
+		b.failedProbes++
+		b.open(now)
+	default:
+		b.ticket++
+		b.busyUntil = now - 1
+	}
+}
+
+func (b *breaker) trips(now time.Duration, failed bool) bool {
+	if failed {
+		b.streak++
+	} else {
+		b.streak = 0
+	}
+	if b.rate != nil && b.rate.reached(now, failed) {
+		return true
+	}
+	return failed && b.streak == b.config.Failures
+}
+
+func (b *breaker) open(now time.Duration) {
+	c := &b.config
+	cooldown := grow(c.Cooldown, c.CooldownFactor, b.failedProbes, c.CooldownCap)
+	spread := grow(cooldown, c.CooldownJitter, 1, cooldown)
+	b.openings++
+	b.busyUntil = later(later(now, cooldown), between(0, spread, draw(b.env.Seed, b.openings))) - 1
+	b.streak = 0
+	if b.rate != nil {
+		b.rate.results.clear()
+		b.rate.failures.clear()
+	}
+	b.become(Open)
+}
+
+func (b *breaker) become(s State) {
+	b.state = s
+	b.ticket++
+	if b.env.Changed != nil {
+		b.env.Changed(s)
+	}
+}
+
+type failureRate struct {
+	share, minimum    int64
+	results, failures ledger
+}
+
+func (r *failureRate) reached(now time.Duration, failed bool) bool {
+	r.results.add(now, 1)
+	if failed {
+		r.failures.add(now, 1)
+	}
+	results, failures := r.results.total(now), r.failures.total(now)
+	return results >= r.minimum && failures > 0 && failures*million >= r.share*results
+}

@@ -1,0 +1,167 @@
+package policies
+
+import "time"
+
+// CallOptions describe one call. All are optional.
+type CallOptions struct {
+	// Within is a deadline from outside, such as a context's. The earlier of it and the policy's holds.
+	Within time.Duration
+	// Idempotent says that a repeat is harmless even if the policy sends no keys.
+	Idempotent bool
+	// Seed fixes the call's jitter. With 0 it derives from the policy's.
+	Seed uint64
+}
+
+// A Call is the state of one call. One goroutine drives it: [Policy.Begin], then
+// [Policy.Send] and [Policy.Done] in turn until either says stop. It may be
+// dropped during a wait, but each attempt that was sent needs its Done.
+type Call struct {
+	deadline   time.Duration
+	seed       uint64
+	attempts   int
+	wait       time.Duration
+	permit     Permit
+	via        *Policy // whose breaker gave the permit
+	health     Health  // of the latest attempt
+	idempotent bool
+}
+
+// A Decision is what to do next.
+type Decision struct {
+	// Stop ends the call, for Reason.
+	Stop   bool
+	Reason Reason
+	// Probe, from Send, marks the attempt as a breaker's probe.
+	Probe bool
+	// OnLimit, from Send, is the attempt's outcome if Limit passes.
+	OnLimit OutcomeKind
+	// Limit, from Send, is how long the attempt may take. 0 means no limit.
+	Limit time.Duration
+	// Wait, from Done, is how long to wait before the next Send.
+	Wait time.Duration
+}
+
+func stop(r Reason) Decision { return Decision{Stop: true, Reason: r} }
+
+// Begin starts a call's deadline. It charges nothing.
+func (p *Policy) Begin(o CallOptions) Call {
+	c := Call{deadline: never, seed: o.Seed, idempotent: p.keyed || o.Idempotent}
+	within := p.deadline
+	if o.Within != 0 && (within == 0 || o.Within < within) {
+		within = o.Within
+	}
+	if within != 0 {
+		c.deadline = later(p.clock.Since(p.origin), within)
+	}
+	return c
+}
+
+// Send asks to send an attempt now. Unless it says stop, the attempt is paid for and must go out.
+func (p *Policy) Send(c *Call) Decision {
+	now := p.lock()
+	defer p.unlock()
+	if reason := p.admit(c, now); reason != ReasonSuccess {
+		if p.countsCalls && c.via != nil {
+			c.via.record(now, c.permit, c.health)
+		}
+		return stop(reason)
+	}
+	c.via = p
+	c.attempts++
+
+	d := Decision{Probe: c.permit.Probe, Limit: c.permit.Limit, OnLimit: Canceled}
+	if p.timeout != 0 && (d.Limit == 0 || p.timeout <= d.Limit) {
+		d.Limit, d.OnLimit = p.timeout, TimedOut
+	}
+	if left := c.deadline - now; c.deadline != never && (d.Limit == 0 || left <= d.Limit) {
+		d.Limit, d.OnLimit = left, Expired
+	}
+	return d
+}
+
+// admit charges the budget and the breaker together, or neither.
+func (p *Policy) admit(c *Call, now time.Duration) Reason {
+	if now >= c.deadline {
+		return ReasonDeadline
+	}
+	if p.budget != nil && c.attempts > 0 && !p.budget.Ready(now) {
+		return ReasonBudget
+	}
+	if p.breaker != nil {
+		permit, ok := p.breaker.Admit(now)
+		if !ok {
+			return ReasonBreaker
+		}
+		c.permit = permit
+	}
+	switch {
+	case p.budget == nil:
+	case c.attempts == 0:
+		p.budget.First(now)
+	default:
+		p.budget.Spend(now)
+	}
+	return ReasonSuccess
+}
+
+// Done reports how the attempt ended, to the policy that sent it.
+func (p *Policy) Done(c *Call, o Outcome) Decision {
+	now := p.lock()
+	defer p.unlock()
+	d := p.next(c, o, now)
+	c.health = o.health()
+	if d.Stop || !p.countsCalls {
+		p.record(now, c.permit, c.health)
+	} else {
+		p.record(now, c.permit, Neutral)
+	}
+	return d
+}
+
+func (p *Policy) record(now time.Duration, permit Permit, h Health) {
+	if p.breaker != nil {
+		p.breaker.Record(now, permit, h)
+	}
+}
+
+func (p *Policy) next(c *Call, o Outcome, now time.Duration) Decision {
+	switch {
+	case o.succeeded():
+		if p.budget != nil {
+			p.budget.Succeeded(now)
+		}
+		return stop(ReasonSuccess)
+	case o.Kind == Expired:
+		return stop(ReasonDeadline)
+	case o.Kind == Canceled && c.permit.Probe:
+		return stop(ReasonAttempts)
+	case o.Kind == Canceled:
+		return stop(ReasonCanceled)
+	case !p.retryAll && !o.safeToRetry(c.idempotent):
+		return stop(ReasonPermanent)
+	case c.attempts >= p.attempts || c.permit.Probe:
+		return stop(ReasonAttempts)
+	}
+	c.wait = p.pause(c)
+	if !p.retryAll {
+		c.wait = max(c.wait, o.RetryAfter)
+	}
+	switch {
+	case later(now, c.wait) >= c.deadline: // with no deadline, a wait too long to count
+		return stop(ReasonDeadline)
+	case p.budget != nil && !p.budget.Ready(now):
+		return stop(ReasonBudget)
+	}
+	return Decision{Wait: c.wait}
+}
+
+func (p *Policy) pause(c *Call) time.Duration {
+	if p.backoff == nil {
+		return 0
+	}
+	if c.seed == 0 {
+		p.calls++
+		c.seed = draw(p.seed, p.calls)
+	}
+	return max(0, p.backoff.Wait(c.attempts, c.wait, draw(c.seed, uint64(c.attempts))))
+}

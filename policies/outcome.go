@@ -1,0 +1,65 @@
+package policies
+
+import "time"
+
+// An Outcome is how one attempt ended. The zero value is a success.
+type Outcome struct {
+	Kind OutcomeKind
+	// Status is a reply's HTTP status, or its nearest equivalent. Below 400 is a success.
+	Status int
+	// RetryAfter is the wait that a reply asked for.
+	RetryAfter time.Duration
+}
+
+// OutcomeKind is the way an attempt ended.
+type OutcomeKind uint8
+
+// The ways an attempt can end.
+const (
+	Replied  OutcomeKind = iota // see Status
+	TimedOut                    // the attempt's timeout passed
+	Expired                     // the call's deadline passed
+	Canceled                    // the caller left, or a probe's time ran out
+	Broken                      // a transport error after the request may have left
+	NotSent                     // a transport error before it left
+)
+
+func (o Outcome) succeeded() bool { return o.Kind == Replied && o.Status < 400 }
+
+func (o Outcome) health() Health {
+	switch {
+	case o.succeeded():
+		return Healthy
+	case o.Kind == Canceled, o.Kind == Replied && o.Status < 500:
+		return Neutral
+	default:
+		return Unhealthy
+	}
+}
+
+// safeToRetry classifies a failure. What may have run is retried only if a repeat is harmless.
+func (o Outcome) safeToRetry(idempotent bool) bool {
+	if o.Kind != Replied {
+		return idempotent || o.Kind == NotSent
+	}
+	return o.Status == 429 || idempotent && (o.Status == 408 || o.Status == 409 || o.Status >= 500)
+}
+
+// A Reason is why a call ended.
+type Reason uint8
+
+// The reasons. Of those that apply, a failed call gets the first of: cut off by
+// its deadline, permanent, attempts, a wait past its deadline, budget, breaker.
+const (
+	ReasonSuccess   Reason = iota
+	ReasonAttempts         // none is left, or the attempt was a probe
+	ReasonBudget           // the budget cannot pay for a retry
+	ReasonBreaker          // the breaker refused
+	ReasonDeadline         // the deadline passed, or would during the wait
+	ReasonPermanent        // the failure must not be retried
+	ReasonCanceled         // the caller left
+)
+
+func (r Reason) String() string {
+	return [...]string{"success", "attempts", "budget", "breaker", "deadline", "permanent", "canceled"}[r]
+}

@@ -1,0 +1,121 @@
+package simclock
+
+import "math/bits"
+
+const (
+	tickBits = 16 // a tick is about 65µs
+	slotBits = 12
+	slots    = 1 << slotBits
+	levels   = 4 // 16 + 4×12 bits cover every time
+
+	// Up to this many timers a heap alone is as fast, and a small run is spared
+	// the wheel's allocation.
+	smallQueue = 48
+)
+
+// queue orders timers by time, then tie. Those of the current tick or earlier
+// are in a heap. Later ones wait unsorted on a hierarchical timing wheel, where
+// adding and removing cost a few stores: most timeouts are cancelled there.
+type queue struct {
+	near  heap
+	tick  uint64
+	large bool
+	wheel [levels]*level
+}
+
+// level is a ring of timer lists, with a two-tier bitmap of those in use. A bit
+// may outlast its list's last timer.
+type level struct {
+	words uint64
+	used  [slots / 64]uint64
+	lists [slots]*Timer
+}
+
+func (q *queue) add(t *Timer) {
+	if !q.large {
+		q.near.push(t)
+		if len(q.near) > smallQueue {
+			q.grow()
+		}
+		return
+	}
+	tick := uint64(t.at) >> tickBits
+	if tick <= q.tick {
+		q.near.push(t)
+		return
+	}
+	// The level is that of the highest digit in which the ticks differ.
+	n := uint(bits.Len64(tick^q.tick)-1) / slotBits
+	l := q.wheel[n]
+	if l == nil {
+		l = new(level)
+		q.wheel[n] = l
+	}
+	slot := tick >> (n * slotBits) % slots
+	head := &l.lists[slot]
+	t.next, t.link = *head, head
+	if t.next != nil {
+		t.next.link = &t.next
+	}
+	*head = t
+	l.used[slot/64] |= 1 << (slot % 64)
+	l.words |= 1 << (slot / 64)
+}
+
+func (q *queue) grow() {
+	timers := q.near
+	q.near, q.large = nil, true
+	for _, t := range timers {
+		t.place = 0
+		q.add(t)
+	}
+}
+
+func (q *queue) remove(t *Timer) {
+	if t.link == nil {
+		q.near.remove(t)
+		return
+	}
+	*t.link = t.next
+	if t.next != nil {
+		t.next.link = t.link
+	}
+	t.link = nil
+}
+
+// first returns the earliest timer, which is then in the heap, or nil.
+func (q *queue) first() *Timer {
+	for len(q.near) == 0 {
+		if !q.turn() {
+			return nil
+		}
+	}
+	return q.near[0]
+}
+
+// turn moves to the earliest slot in use and files its timers again, each at a
+// lower level or in the heap.
+func (q *queue) turn() bool {
+	for n, l := range &q.wheel {
+		if l == nil || l.words == 0 {
+			continue
+		}
+		word := uint(bits.TrailingZeros64(l.words)) % 64
+		slot := (word*64 + uint(bits.TrailingZeros64(l.used[word]))) % slots
+		if l.used[word] &= l.used[word] - 1; l.used[word] == 0 {
+			l.words &= l.words - 1
+		}
+		shift := uint(n) * slotBits
+		q.tick = (q.tick>>shift&^(slots-1) | uint64(slot)) << shift
+		t := l.lists[slot]
+		l.lists[slot] = nil
+		for t != nil {
+			next := t.next
+			t.link = nil
+			q.add(t)
+			t = next
+		}
+		return true
+	}
+	return false
+}
