@@ -1,0 +1,81 @@
+package journal
+
+// A Comparison is several forms of one scenario, run on the same seeds.
+type Comparison struct {
+	Version  int      `json:"version"`
+	Scenario string   `json:"scenario"`
+	Seeds    []string `json:"seeds"`
+	// Axes are the settings that were varied. Rows run through their grid, the
+	// last axis fastest. With none, each row is a variant.
+	Axes []Axis `json:"axes,omitempty"`
+	Rows []Row  `json:"rows"`
+
+	About string `json:"-"`
+}
+
+// An Axis is one varied setting.
+type Axis struct {
+	Path   string   `json:"path"`
+	Values []string `json:"values"`
+}
+
+// A Row is one form of the scenario over all seeds. Its figures cover the client
+// groups together, except where they say otherwise.
+type Row struct {
+	Name       string           `json:"name"`
+	Values     []string         `json:"values,omitempty"` // one for each axis
+	Properties map[string]Tally `json:"properties"`
+
+	Success  Estimate `json:"success"` // the share of calls
+	Load     Estimate `json:"load"`    // multiplied through the tiers below
+	PeakLoad Estimate `json:"peak_load"`
+	P99MS    Estimate `json:"p99_ms"`
+	Wasted   Estimate `json:"wasted"` // requests, at all services
+	// Faulted counts the runs in which recovery could be judged, Recovered those
+	// of them that came back, and RecoveryMS how soon those did.
+	Faulted    int      `json:"faulted"`
+	Recovered  int      `json:"recovered"`
+	RecoveryMS Estimate `json:"recovery_ms"`
+
+	// First is the run of the first seed, for charts.
+	First *Result `json:"-"`
+}
+
+// An Estimate is a mean over seeds, and half the width of its 95% confidence interval (0 for one seed).
+type Estimate struct {
+	Mean   float64 `json:"mean"`
+	Margin float64 `json:"margin"`
+}
+
+// A Tally is one property's verdict over many runs.
+type Tally struct {
+	// Verdict is violated if any run was, and otherwise held if any run held.
+	Verdict      Verdict `json:"verdict"`
+	Held         int     `json:"held"` // runs, like the next two
+	Violated     int     `json:"violated"`
+	NotExercised int     `json:"not_exercised"`
+	Exercised    int64   `json:"exercised"` // times, in all runs
+	Inferred     bool    `json:"inferred,omitempty"`
+}
+
+// Add counts one more run.
+func (t *Tally) Add(p PropertyResult) {
+	t.Exercised += p.Exercised
+	t.Inferred = t.Inferred || p.Inferred
+	switch p.Verdict {
+	case Violated:
+		t.Violated++
+	case Held:
+		t.Held++
+	default:
+		t.NotExercised++
+	}
+	switch {
+	case t.Violated > 0:
+		t.Verdict = Violated
+	case t.Held > 0:
+		t.Verdict = Held
+	default:
+		t.Verdict = NotExercised
+	}
+}
