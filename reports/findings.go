@@ -1,0 +1,256 @@
+package reports
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/reports/internal/words"
+)
+
+// totals is a run's figures over all groups and services.
+type totals struct {
+	calls, succeeded int64 // of the clients, without downstream calls
+	failed           [len(reasons)]int64
+	journal.ServiceResult
+	// The groups with the most load and peak load, and the client with the slowest p99. Each is "" if there is none.
+	loaded, peaked, slowest string
+}
+
+func total(r *journal.Result) totals {
+	downstream := map[string]bool{}
+	if r.Setup != nil {
+		for _, g := range r.Setup.Groups {
+			downstream[g.Name] = g.Downstream
+		}
+	}
+	var t totals
+	for _, name := range names(r.Clients) {
+		c := r.Clients[name]
+		if c.Load > r.Clients[t.loaded].Load {
+			t.loaded = name
+		}
+		if c.PeakLoad > r.Clients[t.peaked].PeakLoad {
+			t.peaked = name
+		}
+		if downstream[name] {
+			continue
+		}
+		t.calls += c.Calls
+		t.succeeded += c.Succeeded
+		for i, n := range failures(c.Failed) {
+			t.failed[i+1] += n
+		}
+		if c.Succeeded > 0 && c.Latency.P99 >= r.Clients[t.slowest].Latency.P99 {
+			t.slowest = name
+		}
+	}
+	for _, s := range r.Services {
+		t.Requests += s.Requests
+		t.Orders += s.Orders
+		t.Duplicates += s.Duplicates
+		t.Unconfirmed += s.Unconfirmed
+		t.Settled += s.Settled
+		t.Wasted += s.Wasted
+	}
+	return t
+}
+
+// runFindings says what happened, the gravest first.
+func runFindings(r *journal.Result) []string {
+	t := total(r)
+	if t.calls == 0 {
+		return []string{"No call was made."}
+	}
+	var out []string
+	say := func(format string, args ...any) { out = append(out, fmt.Sprintf(format, args...)) }
+	switch {
+	case r.Recovery == nil:
+	case !r.Recovery.Recovered:
+		say("Goodput never returned after %s.", lastFault(r))
+	case r.Recovery.AfterMS == 0:
+		say("Goodput was normal as soon as %s ended.", lastFault(r))
+	default:
+		say("Goodput returned %s after %s ended.", words.Millis(r.Recovery.AfterMS), lastFault(r))
+	}
+	if t.Duplicates > 0 {
+		say("Calls that already had an order made %s.", words.Count(t.Duplicates, "duplicate"))
+	}
+	if failed := t.calls - t.succeeded; failed == 0 {
+		say("Every call succeeded.")
+	} else {
+		most := slices.Max(t.failed[:])
+		say("%s of %s failed (%s); the commonest reason was %q (%s).", words.Int(failed), words.Count(t.calls, "call"),
+			words.Percent(share(failed, t.calls)), reasons[slices.Index(t.failed[:], most)], words.Int(most))
+	}
+	if c := r.Clients[t.loaded]; c.Attempts > c.FirstAttempts {
+		say("Retries added %s to the traffic from %s; its worst second had %s as many attempts as first attempts.",
+			words.Percent(share(c.Attempts-c.FirstAttempts, c.FirstAttempts)), t.loaded, words.Times(c.PeakLoad))
+	} else {
+		say("Nothing was retried.")
+	}
+	if t.Unconfirmed > 0 {
+		settled := ""
+		if t.Settled > 0 {
+			settled = " Lookups later found " + words.Int(t.Settled) + " of them."
+		}
+		say("%s of orders (%s) went unconfirmed: the order exists, but its call never saw success.%s",
+			words.Percent(share(t.Unconfirmed, t.Orders)), words.Int(t.Unconfirmed), settled)
+	}
+	if wasted := share(t.Wasted, t.Requests); wasted >= notable {
+		say("%s of requests were wasted: served after their caller had gone.", words.Percent(wasted))
+	}
+	return out
+}
+
+// notable is the share below which a cost is left to the tables.
+const notable = 0.01
+
+// lastFault names the fault that ended last, such as "the stall of api at 20s".
+func lastFault(r *journal.Result) string {
+	if r == nil || r.Setup == nil || len(r.Setup.Faults) == 0 {
+		return "the last fault"
+	}
+	// A flaky fault's end is known only to the series, and the terminal must not depend on whether there is one.
+	faults := r.Setup.Faults
+	if len(faults) > 1 && slices.ContainsFunc(faults, func(f journal.Fault) bool { return f.For == 0 }) {
+		return "the last fault"
+	}
+	f := faults[0]
+	for _, later := range faults {
+		if later.At+later.For > f.At+f.For {
+			f = later
+		}
+	}
+	return "the " + faultName(f) + " at " + words.Span(f.At)
+}
+
+func faultName(f journal.Fault) string {
+	noun, ok := map[string]string{"down": "outage", "flaky": "flaky spell", "errors": "error spell", "slow": "slowdown"}[f.Kind]
+	if !ok {
+		noun = f.Kind
+	}
+	if f.Replica >= 0 {
+		return fmt.Sprintf("%s of %s[%d]", noun, f.Target, f.Replica)
+	}
+	return noun + " of " + f.Target
+}
+
+func comparisonFindings(c *journal.Comparison) []string {
+	var out, never, sometimes []string
+	say := func(format string, args ...any) { out = append(out, fmt.Sprintf(format, args...)) }
+	var back, safe []journal.Row
+	for _, row := range c.Rows {
+		switch {
+		case row.Faulted == 0:
+		case row.Recovered == 0:
+			never = append(never, row.Name)
+		case row.Recovered < row.Faulted:
+			sometimes = append(sometimes, row.Name)
+		default:
+			back = append(back, row)
+		}
+		if verdictCell(row.Properties).Verdict == journal.Held {
+			safe = append(safe, row)
+		}
+	}
+	if len(never) > 0 {
+		say("With %s, goodput never returned after %s.", words.List(never), commonFault(c))
+	}
+	if len(sometimes) > 0 {
+		say("With %s, goodput returned in only some runs.", words.List(sometimes))
+	}
+	if len(back) > 0 {
+		low, high := extremes(back, func(r journal.Row) float64 { return r.RecoveryMS.Mean })
+		switch {
+		case high.RecoveryMS.Mean == 0 && len(back) == len(c.Rows):
+		case differ(low.RecoveryMS, high.RecoveryMS):
+			say("Recovery took from %s (%s) to %s (%s).", words.Millis(low.RecoveryMS.Mean), low.Name, words.Millis(high.RecoveryMS.Mean), high.Name)
+		default:
+			say("With %s, recovery took about %s.", words.List(rowNames(back)), words.Millis(high.RecoveryMS.Mean))
+		}
+	}
+	if len(c.Rows) > 1 {
+		if low, high := extremes(c.Rows, func(r journal.Row) float64 { return r.Load.Mean }); differ(low.Load, high.Load) {
+			say("Load ranged from %s (%s) to %s (%s).", words.Times(low.Load.Mean), low.Name, words.Times(high.Load.Mean), high.Name)
+		}
+		if low, high := extremes(c.Rows, func(r journal.Row) float64 { return r.Success.Mean }); differ(low.Success, high.Success) {
+			say("Success ranged from %s (%s) to %s (%s).", words.Percent(low.Success.Mean), low.Name, words.Percent(high.Success.Mean), high.Name)
+		}
+	}
+	if len(safe) > 0 {
+		if _, best := extremes(safe, func(r journal.Row) float64 { return r.Success.Mean }); best.Success.Mean < 1 {
+			say("Keeping every promise has a cost: with %s, %s of calls still failed and %s of orders went unconfirmed.",
+				best.Name, words.Percent(1-best.Success.Mean), unconfirmed(best))
+		}
+	}
+	return out
+}
+
+// commonFault names the last fault if it is the same in every row.
+func commonFault(c *journal.Comparison) string {
+	name := lastFault(c.Rows[0].First)
+	for _, row := range c.Rows {
+		if lastFault(row.First) != name {
+			return lastFault(nil)
+		}
+	}
+	return name
+}
+
+// differ reports whether two intervals lie apart.
+func differ(low, high journal.Estimate) bool { return low.Mean+low.Margin < high.Mean-high.Margin }
+
+func extremes(rows []journal.Row, value func(journal.Row) float64) (low, high journal.Row) {
+	low, high = rows[0], rows[0]
+	for _, row := range rows {
+		if value(row) < value(low) {
+			low = row
+		}
+		if value(row) > value(high) {
+			high = row
+		}
+	}
+	return low, high
+}
+
+func rowNames(rows []journal.Row) []string {
+	out := make([]string, len(rows))
+	for i, row := range rows {
+		out[i] = row.Name
+	}
+	return out
+}
+
+func sweepFindings(s *journal.Sweep) []string {
+	var out []string
+	switch n := len(s.FailedSeeds); {
+	case n == 1:
+		out = append(out, fmt.Sprintf("1 of %s failed: seed %s.", words.Count(s.Runs, "run"), s.FailedSeeds[0]))
+	case n > 1:
+		out = append(out, fmt.Sprintf("%s of %s failed: seeds %s.", words.Int(n), words.Count(s.Runs, "run"), words.List(s.FailedSeeds)))
+	default:
+		out = append(out, "Nothing was violated in "+words.Count(s.Runs, "run")+".")
+	}
+	if len(s.Unexercised) > 0 {
+		out = append(out, "The scenario lists "+words.List(s.Unexercised)+", which no run exercised. That fails the sweep: add a fault or load that puts it at risk.")
+	}
+	return out
+}
+
+// shrunk says how far a failure was cut down.
+func shrunk(f *journal.Failure) string {
+	size := func(s journal.Size) string {
+		var parts []string
+		if s.Callers > 0 {
+			parts = append(parts, words.Count(s.Callers, "caller"))
+		}
+		return words.List(append(parts, words.Count(s.Faults, "fault"), words.Count(s.Attempts, "attempt"),
+			time.Duration(s.DurationMS*float64(time.Millisecond)).Round(time.Microsecond).String()))
+	}
+	if f.From == f.To {
+		return fmt.Sprintf("seed %d has %s", f.Seed, size(f.To))
+	}
+	return fmt.Sprintf("seed %d shrunk from %s to %s", f.Seed, size(f.From), size(f.To))
+}

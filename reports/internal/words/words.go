@@ -1,0 +1,112 @@
+// Package words writes numbers and names the same way in every report.
+package words
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Clean spells out, as Go escapes, whatever a terminal would act on rather than
+// show: control characters, line breaks and changes of direction.
+func Clean(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if unicode.IsGraphic(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// Clip shortens s to at most n characters.
+func Clip(s string, n int) string {
+	if runes := []rune(s); len(runes) > n {
+		return string(runes[:n-1]) + "…"
+	}
+	return s
+}
+
+// Int writes 12,345.
+func Int[T int | int64](n T) string { return humanize.Comma(int64(n)) }
+
+// Count writes "1 call" or "2,000 calls".
+func Count[T int | int64](n T, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Int(n) + " " + noun
+}
+
+// Number keeps three digits, or all those before the point.
+func Number(v float64) string {
+	if math.Abs(v) >= 100 {
+		return Int(int64(math.Round(v)))
+	}
+	return strconv.FormatFloat(Round(v, 3), 'f', -1, 64)
+}
+
+// Round keeps so many significant digits.
+func Round(v float64, digits int) float64 {
+	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
+	return v
+}
+
+// Percent writes a share. Only none is 0% and only all is 100%.
+func Percent(share float64) string {
+	switch {
+	case share == 0 || share == 1:
+		return Number(100*share) + "%"
+	case share < 0.001:
+		return "<0.1%"
+	case share > 0.999 && share < 1:
+		return ">99.9%"
+	}
+	return fmt.Sprintf("%.1f%%", 100*share)
+}
+
+// Times writes a load, more finely near 1, where limits lie.
+func Times(load float64) string {
+	if load < 2 {
+		return fmt.Sprintf("%.3f×", load)
+	}
+	return Number(load) + "×"
+}
+
+// Millis writes a measured time to three digits.
+func Millis(ms float64) string {
+	if Round(ms, 3) >= 1000 {
+		return Number(ms/1000) + "s"
+	}
+	return Number(ms) + "ms"
+}
+
+// Span writes a duration exactly, as a scenario would: 20m, not 20m0s.
+func Span(d time.Duration) string {
+	if d >= time.Minute && d%time.Minute == 0 {
+		return strings.TrimSuffix(d.String(), "0s")
+	}
+	return d.String()
+}
+
+// Instant writes a virtual time, to the millisecond.
+func Instant(d time.Duration) string { return fmt.Sprintf("%.3fs", d.Seconds()) }
+
+// List writes "a, b and c", and counts what is past the fifth.
+func List(items []string) string {
+	const most = 5
+	if len(items) > most+1 {
+		items = append(items[:most:most], Int(len(items)-most)+" more")
+	}
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+}

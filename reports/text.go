@@ -1,0 +1,192 @@
+// Package reports shows the result of a run, a comparison or a sweep: as text for
+// a terminal, as JSON, or as one self-contained HTML page. It also exports a run's
+// events as JSON Lines; package sqlite below it does the same to a database.
+//
+// The same input always gives the same bytes, and names from a scenario stay text.
+package reports
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/reports/internal/words"
+)
+
+// Text writes a run's verdicts, figures and violations for a terminal.
+func Text(w io.Writer, r *journal.Result) error {
+	var t terminal
+	t.heading(runTitle(r)+fmt.Sprintf(", seed %d, digest %s", r.Seed, r.Digest), r.About)
+	t.verdicts(runVerdicts(r))
+	t.table(clientTable(r))
+	t.table(failureTable(r))
+	t.table(serviceTable(r))
+	t.paragraph(runFindings(r)...)
+	for _, warning := range r.Warnings {
+		t.line("warning: " + warning)
+	}
+	for _, name := range names(r.Properties) {
+		t.violation(name, r.Properties[name])
+	}
+	return t.writeTo(w)
+}
+
+// ViolationText writes the few events that prove a violation, or nothing if p is not one.
+func ViolationText(w io.Writer, name string, p journal.PropertyResult) error {
+	var t terminal
+	t.violation(name, p)
+	return t.writeTo(w)
+}
+
+// ComparisonText writes a comparison as one table, and what it shows.
+func ComparisonText(w io.Writer, c *journal.Comparison) error {
+	var t terminal
+	t.heading(c.Scenario+", "+comparisonSize(c), c.About)
+	t.table(comparisonTable(c))
+	t.paragraph(comparisonFindings(c)...)
+	return t.writeTo(w)
+}
+
+// SweepText writes a sweep's verdicts, the spread of its figures and its shrunk failure.
+func SweepText(w io.Writer, s *journal.Sweep) error {
+	var t terminal
+	t.heading(s.Scenario+", "+sweepSize(s)+", digest "+s.Digest, s.About)
+	t.verdicts(sweepVerdicts(s))
+	t.table(spreadTable(s))
+	t.paragraph(sweepFindings(s)...)
+	if f := s.Failure; f != nil {
+		if f.Result != nil {
+			t.violation(f.Property, f.Result.Properties[f.Property])
+		}
+		t.line(shrunk(f))
+	}
+	return t.writeTo(w)
+}
+
+// JSON writes what `retrysim run --json` prints.
+func JSON(w io.Writer, r *journal.Result) error { return indented(w).Encode(r) }
+
+// ComparisonJSON writes what `retrysim compare --json` prints.
+func ComparisonJSON(w io.Writer, c *journal.Comparison) error { return indented(w).Encode(c) }
+
+// SweepJSON writes what `retrysim sweep --json` prints.
+func SweepJSON(w io.Writer, s *journal.Sweep) error {
+	listed := *s
+	listed.FailedSeeds = append([]string{}, s.FailedSeeds...) // scripts loop over it, so never null
+	return indented(w).Encode(listed)
+}
+
+func indented(w io.Writer) *json.Encoder {
+	e := json.NewEncoder(w)
+	e.SetIndent("", "  ")
+	return e
+}
+
+func runTitle(r *journal.Result) string {
+	if r.Variant != "" {
+		return r.Scenario + " (" + r.Variant + ")"
+	}
+	return r.Scenario
+}
+
+func comparisonSize(c *journal.Comparison) string {
+	return words.Count(len(c.Rows), "variant") + " on " + words.Count(len(c.Seeds), "seed")
+}
+
+func sweepSize(s *journal.Sweep) string {
+	if s.Chaos {
+		return words.Count(s.Runs, "run") + " with drawn faults"
+	}
+	return words.Count(s.Runs, "run")
+}
+
+// A terminal gathers text. All of it passes through line or table, which clean it.
+type terminal struct{ buf bytes.Buffer }
+
+func (t *terminal) writeTo(w io.Writer) error {
+	_, err := t.buf.WriteTo(w)
+	return err
+}
+
+func (t *terminal) line(s string) { t.buf.WriteString(words.Clean(s) + "\n") }
+
+func (t *terminal) paragraph(lines ...string) {
+	if t.buf.Len() > 0 && len(lines) > 0 {
+		t.line("")
+	}
+	for _, s := range lines {
+		t.line(s)
+	}
+}
+
+func (t *terminal) heading(title, about string) {
+	t.line(title)
+	if about = strings.TrimSpace(about); about != "" {
+		t.line(about)
+	}
+}
+
+func (t *terminal) verdicts(vs []verdict) {
+	if len(vs) == 0 {
+		t.paragraph("No property was checked.")
+	}
+	var list table
+	for _, v := range vs {
+		list.add(v.Name, v.Word(), v.Note)
+	}
+	t.table(list)
+}
+
+func (t *terminal) table(tab table) {
+	if len(tab.Rows) == 0 {
+		return
+	}
+	t.line("")
+	w := tabwriter.NewWriter(&t.buf, 0, 0, 2, ' ', 0)
+	if tab.Head != nil {
+		_, _ = io.WriteString(w, strings.Join(tab.Head, "\t")+"\n") // a buffer takes everything
+	}
+	for _, row := range tab.Rows {
+		texts := make([]string, len(row))
+		for i, c := range row {
+			texts[i] = words.Clean(strings.TrimSpace(c.Text + " " + c.Margin))
+		}
+		_, _ = io.WriteString(w, strings.Join(texts, "\t")+"\n")
+	}
+	_ = w.Flush()
+	if tab.Note != "" {
+		t.paragraph(strings.Split(strings.ReplaceAll(tab.Note, ". ", ".\n"), "\n")...)
+	}
+}
+
+func (t *terminal) violation(name string, p journal.PropertyResult) {
+	if p.Verdict != journal.Violated {
+		return
+	}
+	t.paragraph(violationTitle(name, p))
+	if p.Violation == nil {
+		return
+	}
+	width := 0
+	for _, e := range p.Violation.Evidence {
+		width = max(width, len(words.Instant(e.At)))
+	}
+	for _, e := range p.Violation.Evidence {
+		t.line(fmt.Sprintf("  %*s  %s", width, words.Instant(e.At), e.Text))
+	}
+}
+
+func violationTitle(name string, p journal.PropertyResult) string {
+	title := name + " violated"
+	if p.Violation != nil {
+		title += " at " + words.Instant(p.Violation.At)
+	}
+	if p.Detail != "" {
+		title += ": " + p.Detail
+	}
+	return title
+}
