@@ -31,6 +31,8 @@ type Row struct {
 	PeakLoad Estimate `json:"peak_load"`
 	P99MS    Estimate `json:"p99_ms"`
 	Wasted   Estimate `json:"wasted"` // requests, at all services
+	// Unconfirmed is the share of all orders whose call never saw success.
+	Unconfirmed Estimate `json:"unconfirmed"`
 	// Faulted counts the runs in which recovery could be judged, Recovered those
 	// of them that came back, and RecoveryMS how soon those did.
 	Faulted    int      `json:"faulted"`
