@@ -41,7 +41,8 @@ type Breaker interface {
 	Ready(now time.Duration) bool
 	// Admit is asked as an attempt is about to be sent. If it agrees, the attempt goes out.
 	Admit(now time.Duration) (Permit, bool)
-	// Record reports how an admitted attempt ended.
+	// Record reports how an admitted attempt ended. Under CountCalls one that is
+	// to be retried is Neutral, and is reported again if the retry is refused.
 	Record(now time.Duration, p Permit, h Health)
 }
 

@@ -96,10 +96,10 @@ func (p *Policy) admit(c *Call, now time.Duration) Reason {
 	}
 	switch {
 	case p.budget == nil:
-	case c.attempts == 0:
-		p.budget.First(now)
-	default:
+	case c.attempts > 0:
 		p.budget.Spend(now)
+	case !p.inner:
+		p.budget.First(now)
 	}
 	return ReasonSuccess
 }
@@ -127,7 +127,7 @@ func (p *Policy) record(now time.Duration, permit Permit, h Health) {
 func (p *Policy) next(c *Call, o Outcome, now time.Duration) Decision {
 	switch {
 	case o.succeeded():
-		if p.budget != nil {
+		if p.budget != nil && !p.inner {
 			p.budget.Succeeded(now)
 		}
 		return stop(ReasonSuccess)
@@ -137,7 +137,7 @@ func (p *Policy) next(c *Call, o Outcome, now time.Duration) Decision {
 		return stop(ReasonAttempts)
 	case o.Kind == Canceled:
 		return stop(ReasonCanceled)
-	case !p.retryAll && !o.safeToRetry(c.idempotent):
+	case o.Final, !p.retryAll && !o.safeToRetry(c.idempotent):
 		return stop(ReasonPermanent)
 	case c.attempts >= p.attempts || c.permit.Probe:
 		return stop(ReasonAttempts)

@@ -16,8 +16,13 @@ type Limiter interface {
 
 // NewLimiter returns a full token bucket. c must be valid.
 func NewLimiter(c LimiterConfig) Limiter {
+	b := newTokenBucket(c)
+	return &b
+}
+
+func newTokenBucket(c LimiterConfig) tokenBucket {
 	burst := uint64(c.WithDefaults().Burst)
-	return &tokenBucket{rate: uint64(math.Round(c.Rate * 1e9)), burst: burst, whole: burst}
+	return tokenBucket{rate: uint64(math.Round(c.Rate * 1e9)), burst: burst, whole: burst}
 }
 
 // token is one token in the unit of a billionth of a token a second × a nanosecond.
@@ -31,11 +36,7 @@ type tokenBucket struct {
 }
 
 func (b *tokenBucket) Take(now time.Duration) (bool, time.Duration) {
-	// A time out of order earns nothing, and the same span never earns twice.
-	if now > b.last {
-		b.refill(uint64(now - b.last))
-		b.last = now
-	}
+	b.advance(now)
 	if b.whole > 0 {
 		b.whole--
 		return true, 0
@@ -44,6 +45,14 @@ func (b *tokenBucket) Take(now time.Duration) (bool, time.Duration) {
 		return false, never
 	}
 	return false, later(b.last-now, time.Duration((token-b.fraction+b.rate-1)/b.rate))
+}
+
+// advance earns nothing for a time out of order, so the same span never earns twice.
+func (b *tokenBucket) advance(now time.Duration) {
+	if now > b.last {
+		b.refill(uint64(now - b.last))
+		b.last = now
+	}
 }
 
 func (b *tokenBucket) refill(span uint64) {

@@ -5,6 +5,8 @@ import "time"
 // An Outcome is how one attempt ended. The zero value is a success.
 type Outcome struct {
 	Kind OutcomeKind
+	// Final forbids a retry, whatever the policy.
+	Final bool
 	// Status is a reply's HTTP status, or its nearest equivalent. Below 400 is a success.
 	Status int
 	// RetryAfter is the wait that a reply asked for.
@@ -23,6 +25,10 @@ const (
 	Broken                      // a transport error after the request may have left
 	NotSent                     // a transport error before it left
 )
+
+func (k OutcomeKind) String() string {
+	return [...]string{"replied", "timed-out", "expired", "canceled", "broken", "not-sent"}[k]
+}
 
 func (o Outcome) succeeded() bool { return o.Kind == Replied && o.Status < 400 }
 

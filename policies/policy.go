@@ -25,6 +25,9 @@ type Options struct {
 	Clock Clock
 	// Seed fixes all jitter. With 0 the policy picks one at random.
 	Seed uint64
+	// NewKey makes a call's idempotency key, as the call starts. By default a key
+	// is 128 random bits whatever the Seed, so that no restart repeats one.
+	NewKey func() string
 	// Hooks observe the policy.
 	Hooks Hooks
 	// Backoff, Budget and NewBreaker replace the parts that the Config describes.
@@ -39,45 +42,84 @@ type Policy struct {
 	breaker Breaker
 	name    string
 	state   State
+	streak  streak
 }
 
 // core is what a policy shares with those that For makes from it.
 type core struct {
-	mu      sync.Mutex
-	latest  time.Duration
-	budget  Budget
-	changes []StateChange // made under the lock, and reported once it is released
-	calls   uint64
+	*account // own, or an outer layer's
+	own      account
 
-	clock       Clock
-	origin      time.Time
 	attempts    int
 	timeout     time.Duration
 	deadline    time.Duration
 	keyed       bool
 	retryAll    bool
 	countsCalls bool
+	inner       bool // a layer: its calls were counted by the policy around it
 	backoff     Backoff
 	seed        uint64
-	hooks       Hooks
-	newBreaker  func(BreakerEnv) Breaker
+	calls       uint64
+
+	keyPerAttempt bool
+	sleeper       clock.Clock // nil if the clock only tells the time
+	newKey        func() string
+	newBreaker    func(BreakerEnv) Breaker
+	hooks         Hooks
+}
+
+// An account is a budget, and the lock and the time of all that spend it.
+type account struct {
+	mu        sync.Mutex
+	latest    time.Duration
+	budget    Budget
+	clock     Clock
+	origin    time.Time
+	changes   []StateChange // made under the lock, and reported once it is released
+	reporting bool
 }
 
 // New returns a policy, or a *FieldError if c is not valid.
 func New(c Config, o Options) (*Policy, error) {
+	k, err := newCore(c, o)
+	if err != nil {
+		return nil, err
+	}
+	return k.policy(""), nil
+}
+
+// Layer returns a policy for calls made inside p's attempts. It has its own
+// attempts, backoff and breaker, and p's clock and hooks. Its retries spend p's
+// budget, to which it adds nothing, so the two together earn once a call.
+// Pass the outer attempt's key inwards, or each outer retry sends a new one.
+func (p *Policy) Layer(name string, c Config) (*Policy, error) {
+	if c.Budget != nil {
+		return nil, &FieldError{Path: "budget", Problem: "a layer spends the budget of the policy around it; leave this one out"}
+	}
+	k, err := newCore(c, Options{Clock: p.clock, Seed: named(p.seed, name), NewKey: p.newKey, Hooks: p.hooks})
+	if err != nil {
+		return nil, err
+	}
+	k.account, k.inner = p.account, true
+	return k.policy(name), nil
+}
+
+func newCore(c Config, o Options) (*core, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
 	k := &core{
+		own:      account{clock: o.Clock, budget: o.Budget},
 		attempts: max(c.Attempts, 1), timeout: c.Timeout, deadline: c.Deadline,
-		keyed: c.Keys != KeyNone, retryAll: c.Retry == RetryAll,
+		keyed: c.Keys != KeyNone, keyPerAttempt: c.Keys == KeyPerAttempt, retryAll: c.Retry == RetryAll,
 		countsCalls: c.Breaker != nil && c.Breaker.Counts == CountCalls,
-		clock:       o.Clock, seed: o.Seed, hooks: o.Hooks,
-		backoff: o.Backoff, budget: o.Budget, newBreaker: o.NewBreaker,
+		seed:        o.Seed, newKey: o.NewKey, hooks: o.Hooks, backoff: o.Backoff, newBreaker: o.NewBreaker,
 	}
+	k.account = &k.own
 	if k.clock == nil {
 		k.clock = clock.New()
 	}
+	k.sleeper, _ = k.clock.(clock.Clock)
 	k.origin = k.clock.Now()
 	if k.seed == 0 {
 		k.seed = rand.Uint64() //nolint:forbidigo // A fleet must not share its jitter. Simulated code passes a seed.
@@ -93,7 +135,7 @@ func New(c Config, o Options) (*Policy, error) {
 		config := *c.Breaker
 		k.newBreaker = func(env BreakerEnv) Breaker { return NewBreaker(config, env) }
 	}
-	return k.policy(""), nil
+	return k, nil
 }
 
 // For returns a policy that shares p's budget and has a new breaker of its own,
@@ -103,17 +145,24 @@ func (p *Policy) For(name string) *Policy { return p.policy(name) }
 func (k *core) policy(name string) *Policy {
 	p := &Policy{core: k, name: name}
 	if k.newBreaker != nil {
-		seed := draw(k.seed, 0)
-		for i := range len(name) {
-			seed = draw(seed, uint64(name[i]))
-		}
-		p.breaker = k.newBreaker(BreakerEnv{Seed: seed, Changed: p.changed})
+		p.breaker = k.newBreaker(BreakerEnv{Seed: named(k.seed, name), Changed: p.changed})
 	}
 	return p
 }
 
+func named(seed uint64, name string) uint64 {
+	seed = draw(seed, 0)
+	for i := range len(name) {
+		seed = draw(seed, uint64(name[i]))
+	}
+	return seed
+}
+
+// Clock returns the clock that p goes by.
+func (p *Policy) Clock() Clock { return p.clock }
+
 func (p *Policy) changed(to State) {
-	if p.hooks.StateChange != nil {
+	if p.hooks.StateChange != nil || p.hooks.Trip != nil {
 		p.changes = append(p.changes, StateChange{Name: p.name, From: p.state, To: to})
 	}
 	p.state = to
@@ -143,14 +192,37 @@ func (k *core) lock() time.Duration {
 }
 
 func (k *core) unlock() {
-	if k.changes == nil {
+	if k.changes == nil || k.reporting {
 		k.mu.Unlock()
 		return
 	}
-	changes := k.changes
-	k.changes = nil
+	k.report()
+}
+
+// report unlocks, having passed on the state changes. One goroutine reports at a
+// time, so that they arrive in order and a gauge ends on the true state.
+func (k *core) report() {
+	k.reporting = true
+	defer func() {
+		k.reporting = false
+		k.mu.Unlock()
+	}()
+	for k.changes != nil {
+		changes := k.changes
+		k.changes = nil
+		k.reportUnlocked(changes)
+	}
+}
+
+func (k *core) reportUnlocked(changes []StateChange) {
 	k.mu.Unlock()
+	defer k.mu.Lock()
 	for _, c := range changes {
-		k.hooks.StateChange(c)
+		if k.hooks.StateChange != nil {
+			k.hooks.StateChange(c)
+		}
+		if k.hooks.Trip != nil && c.To == Open {
+			k.hooks.Trip(c)
+		}
 	}
 }

@@ -1,0 +1,216 @@
+package policies
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"math/rand/v2"
+	"strconv"
+	"time"
+)
+
+// An Attempt is one try at a call.
+type Attempt struct {
+	// Number counts from 1.
+	Number int
+	// Probe marks the attempt that tests a half-open breaker.
+	Probe bool
+	// Limit is how long it has until its context ends. 0 means no limit.
+	Limit time.Duration
+
+	key        string
+	bits       [2]uint64 // stand for the key until it is asked for
+	perAttempt bool
+}
+
+// Key returns the idempotency key to send, or "" if the call has none.
+func (a Attempt) Key() string {
+	key := a.key
+	if a.bits != [2]uint64{} {
+		var b [16]byte
+		binary.BigEndian.PutUint64(b[:], a.bits[0])
+		binary.BigEndian.PutUint64(b[8:], a.bits[1])
+		key = hex.EncodeToString(b[:])
+	}
+	if a.perAttempt {
+		key += "-" + strconv.Itoa(a.Number)
+	}
+	return key
+}
+
+// DoOptions describe one blocking call. All are optional.
+type DoOptions struct {
+	// Key is the caller's own idempotency key. Each attempt gets it, whatever Config.Keys says.
+	Key string
+	// Idempotent says that a repeat is harmless without a key, so none is made.
+	Idempotent bool
+	// Seed fixes the call's jitter. With 0 it derives from the policy's.
+	Seed uint64
+}
+
+var errCannotSleep = errors.New("policies: Do needs Options.Clock to be a clock.Clock, which can sleep")
+
+// Do calls f until it returns nil or the policy stops, and then returns nil or an [*Error].
+//
+// f runs on the caller's goroutine. It must return once its context ends, and
+// that context is not for use afterwards. Unless the policy has KeyNone, f must
+// send [Attempt.Key] or be harmless to repeat. It says how it failed with a
+// [*Failure] or [Permanent]. A deadline on ctx counts as the call's deadline.
+func (p *Policy) Do(ctx context.Context, f func(context.Context, Attempt) error) error {
+	return p.DoWith(ctx, DoOptions{}, f)
+}
+
+// DoWith is Do with options.
+func (p *Policy) DoWith(ctx context.Context, o DoOptions, f func(context.Context, Attempt) error) error {
+	if p.sleeper == nil {
+		return errCannotSleep
+	}
+	var start time.Duration
+	observed := p.hooks.Call != nil || p.hooks.Refusal != nil
+	if observed {
+		start = p.clock.Since(p.origin)
+	}
+	var r run
+	r.begin(ctx, p, o)
+	reason := r.loop(ctx, p, f)
+	var err error
+	if reason != ReasonSuccess {
+		err = r.failed(ctx, reason)
+	}
+	if observed {
+		end := CallEnd{Name: p.name, Attempts: r.call.attempts, Reason: reason, Err: err, Took: p.clock.Since(p.origin) - start}
+		if p.hooks.Refusal != nil && (reason == ReasonBudget || reason == ReasonBreaker) {
+			p.hooks.Refusal(ctx, end)
+		}
+		if p.hooks.Call != nil {
+			p.hooks.Call(ctx, end)
+		}
+	}
+	return err
+}
+
+// A run is one blocking call. It stays on the stack.
+type run struct {
+	call       Call
+	attempt    Attempt
+	outcome    Outcome
+	err        error
+	mayHaveRun bool
+	ctxExpires bool // the call's deadline is the context's, so it needs no timer
+}
+
+func (r *run) begin(ctx context.Context, p *Policy, o DoOptions) {
+	call := CallOptions{Idempotent: o.Idempotent || o.Key != "", Seed: o.Seed}
+	if at, ok := ctx.Deadline(); ok {
+		if call.Within = p.sleeper.Until(at); call.Within <= 0 {
+			call.Within = -1 // 0 would mean no deadline
+		}
+		r.ctxExpires = p.deadline == 0 || call.Within <= p.deadline
+	}
+	r.call = p.Begin(call)
+	r.attempt.key = o.Key
+	if call.Idempotent || !p.keyed {
+		return
+	}
+	r.attempt.perAttempt = p.keyPerAttempt
+	if p.newKey != nil {
+		r.attempt.key = p.newKey()
+	} else {
+		r.attempt.bits = [2]uint64{rand.Uint64(), rand.Uint64()} //nolint:forbidigo // No two processes may share a key. The simulator does not call Do.
+	}
+}
+
+func (r *run) loop(ctx context.Context, p *Policy, f func(context.Context, Attempt) error) Reason {
+	for ctx.Err() == nil {
+		d := p.Send(&r.call)
+		if d.Stop {
+			return d.Reason
+		}
+		if d = r.try(ctx, p, d, f); d.Stop {
+			if r.outcome.Kind == Canceled && ctx.Err() != nil {
+				break // Done cannot tell a probe's caller leaving from its time running out
+			}
+			return d.Reason
+		}
+		if d.Wait > 0 {
+			timer := p.sleeper.Timer(d.Wait)
+			select {
+			case <-timer.C:
+			case <-ctx.Done():
+				timer.Stop()
+			}
+		}
+	}
+	if expired(ctx) {
+		return ReasonDeadline
+	}
+	return ReasonCanceled
+}
+
+func expired(ctx context.Context) bool { return errors.Is(ctx.Err(), context.DeadlineExceeded) }
+
+// try makes the attempt that Send allowed, and returns what Done says.
+func (r *run) try(ctx context.Context, p *Policy, sent Decision, f func(context.Context, Attempt) error) Decision {
+	returned := false
+	defer func() {
+		if !returned { // a panic or runtime.Goexit must not keep the probe's place
+			p.Done(&r.call, Outcome{Kind: Canceled})
+		}
+	}()
+	limited := ctx
+	if sent.Limit != 0 && (sent.OnLimit != Expired || !r.ctxExpires) {
+		var cancel context.CancelFunc
+		limited, cancel = p.sleeper.WithTimeout(ctx, sent.Limit)
+		defer cancel()
+	}
+	var start time.Duration
+	if p.hooks.Attempt != nil {
+		start = p.clock.Since(p.origin)
+	}
+	r.attempt.Number, r.attempt.Probe, r.attempt.Limit = r.call.attempts, sent.Probe, sent.Limit
+	r.outcome = Outcome{}
+	if r.err = f(limited, r.attempt); r.err != nil {
+		r.judge(ctx, limited, sent.OnLimit)
+	}
+	returned = true
+
+	d := p.Done(&r.call, r.outcome)
+	if p.hooks.Attempt != nil {
+		p.hooks.Attempt(ctx, AttemptEnd{
+			Name: p.name, Number: r.call.attempts, Probe: sent.Probe,
+			Outcome: r.outcome, Err: r.err, Took: p.clock.Since(p.origin) - start,
+		})
+	}
+	if p.hooks.Streak != nil {
+		p.countStreak(r.call.health)
+	}
+	return d
+}
+
+// judge sets a failed attempt's outcome. A reply stands, however late; other
+// errors are put down to the context if that has ended.
+func (r *run) judge(ctx, limited context.Context, onLimit OutcomeKind) {
+	o, mayHaveRun := classify(r.err)
+	switch {
+	case o.Kind == Replied:
+	case expired(ctx):
+		o.Kind = Expired
+	case ctx.Err() != nil:
+		o.Kind = Canceled
+	case limited.Err() != nil && (o.Kind != NotSent || onLimit != TimedOut): // a slow dial stays safe to retry
+		o.Kind = onLimit
+	}
+	r.outcome, r.mayHaveRun = o, r.mayHaveRun || mayHaveRun
+}
+
+func (r *run) failed(ctx context.Context, reason Reason) *Error {
+	e := &Error{Reason: reason, Attempts: r.call.attempts, MayHaveRun: r.mayHaveRun, Err: r.err, last: r.outcome}
+	if e.Attempts > 0 {
+		e.Key = r.attempt.Key()
+	}
+	if reason == ReasonCanceled || reason == ReasonDeadline {
+		e.cause = context.Cause(ctx)
+	}
+	return e
+}
