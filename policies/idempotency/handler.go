@@ -1,0 +1,192 @@
+package idempotency
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+)
+
+// HandlerOptions configure [Store.Handler] and [Store.LookupHandler].
+type HandlerOptions struct {
+	// Caller is required. It names the account that a request is authenticated as.
+	// A request for which it returns "" gets 401.
+	Caller func(*http.Request) string
+	// MaxBody is the longest request body, in bytes. A longer one gets 413. The default is 1 MiB.
+	MaxBody int64
+	// MaxAnswer is the longest response body. A longer one is rolled back and gets 500. The default is 1 MiB.
+	MaxAnswer int64
+	// Logger is told the cause of each 500, which the client is not. The default is slog.Default().
+	Logger *slog.Logger
+}
+
+type txKey struct{}
+
+// Tx returns the transaction in which a handler under [Store.Handler] must make
+// its side effect, or nil for any other request. Do not commit it or roll it back.
+func Tx(r *http.Request) *sql.Tx {
+	tx, _ := r.Context().Value(txKey{}).(*sql.Tx)
+	return tx
+}
+
+// Handler runs next once for each caller's Idempotency-Key, inside [Tx], and
+// holds its answer back until the commit. A repeat gets the stored answer with
+// "Idempotent-Replayed: true". GET, HEAD and OPTIONS go straight to next.
+//
+// What becomes of next's work depends on its status:
+//   - Below 400, the side effect and the answer are committed.
+//   - For 408, 409, 425, 429, 5xx or a panic, all is rolled back, and a retry runs next again.
+//   - For any other 4xx, the side effect is rolled back and the answer is stored,
+//     so that a late duplicate cannot do what the client was told was refused.
+//
+// A missing or malformed key gets 400, a key reused with another method, target
+// or body 422, and a duplicate that outwaits [Options.Wait] 503.
+// Handler panics if o has no Caller or a negative limit.
+func (s *Store) Handler(next http.Handler, o HandlerOptions) http.Handler {
+	h := newHandler(s, o)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.Method {
+		case http.MethodGet, http.MethodHead, http.MethodOptions:
+			next.ServeHTTP(w, r)
+		default:
+			h.once(w, r, next)
+		}
+	})
+}
+
+// LookupHandler tells a caller what became of the key in its Idempotency-Key
+// header: the stored answer, with "Idempotent-Replayed: true", or else 404
+// without it. See [Store.Lookup] for what not found means. It panics as Handler does.
+func (s *Store) LookupHandler(o HandlerOptions) http.Handler {
+	h := newHandler(s, o)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if request, ok := h.identify(w, r); ok {
+			result, err := s.Lookup(r.Context(), request.Caller, request.Key)
+			h.reply(uncached{w}, r, result, err)
+		}
+	})
+}
+
+// uncached keeps caches from giving one key's answer to another at the same URL.
+type uncached struct{ http.ResponseWriter }
+
+func (w uncached) WriteHeader(status int) {
+	w.Header().Set("Cache-Control", "no-store")
+	w.ResponseWriter.WriteHeader(status)
+}
+
+type handler struct {
+	HandlerOptions
+	store *Store
+}
+
+func newHandler(s *Store, o HandlerOptions) handler {
+	if o.Caller == nil {
+		panic("idempotency: HandlerOptions.Caller is required, so that no caller can read another's answers")
+	}
+	if o.MaxBody < 0 || o.MaxAnswer < 0 {
+		panic("idempotency: HandlerOptions.MaxBody and MaxAnswer must not be negative")
+	}
+	o.MaxBody, o.MaxAnswer = cmp.Or(o.MaxBody, 1<<20), cmp.Or(o.MaxAnswer, 1<<20)
+	return handler{o, s}
+}
+
+func (h handler) identify(w http.ResponseWriter, r *http.Request) (Request, bool) {
+	caller := h.Caller(r)
+	if caller == "" {
+		http.Error(w, "idempotency: the request names no caller", http.StatusUnauthorized)
+		return Request{}, false
+	}
+	key, err := headerKey(r.Header)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return Request{}, false
+	}
+	return Request{Caller: caller, Key: key}, true
+}
+
+var errNotFinal = errors.New("the answer invites a retry")
+
+func (h handler) once(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	request, ok := h.identify(w, r)
+	if !ok {
+		return
+	}
+	// The body is read first, so that a slow client holds no lock.
+	body, err := io.ReadAll(http.MaxBytesReader(w, cmp.Or(r.Body, io.ReadCloser(http.NoBody)), h.MaxBody))
+	if tooLong := new(http.MaxBytesError); errors.As(err, &tooLong) {
+		http.Error(w, fmt.Sprintf("idempotency: the body is longer than %d bytes", tooLong.Limit), http.StatusRequestEntityTooLarge)
+		return
+	} else if err != nil {
+		// Not 400, which clients take as permanent: the same request may arrive whole next time.
+		http.Error(w, "idempotency: the body did not arrive whole", http.StatusRequestTimeout)
+		return
+	}
+	request.Payload = fmt.Appendf(nil, "%s %s\n%s", r.Method, r.URL.RequestURI(), body)
+
+	rec := &recorder{pending: http.Header{}, limit: h.MaxAnswer}
+	result, err := h.store.Do(r.Context(), request, func(ctx context.Context, tx *sql.Tx) ([]byte, error) {
+		inner := r.WithContext(context.WithValue(ctx, txKey{}, tx))
+		inner.Body = io.NopCloser(bytes.NewReader(body))
+		return serve(ctx, tx, next, rec, inner)
+	})
+	if errors.Is(err, errNotFinal) {
+		rec.send(w)
+		return
+	}
+	h.reply(w, r, result, err)
+}
+
+// serve runs next, and returns the answer to store.
+func serve(ctx context.Context, tx *sql.Tx, next http.Handler, rec *recorder, r *http.Request) ([]byte, error) {
+	if _, err := tx.ExecContext(ctx, "SAVEPOINT retrysim_claimed"); err != nil {
+		return nil, err
+	}
+	next.ServeHTTP(rec, r)
+	rec.WriteHeader(http.StatusOK)
+	switch {
+	case rec.err != nil:
+		return nil, rec.err
+	case !rec.final():
+		return nil, errNotFinal
+	case rec.status >= http.StatusBadRequest:
+		// This also revives a PostgreSQL transaction in which a statement has failed.
+		if _, err := tx.ExecContext(ctx, "ROLLBACK TO SAVEPOINT retrysim_claimed"); err != nil {
+			return nil, err
+		}
+	}
+	stored, err := rec.encode()
+	if err == nil {
+		_, err = decodeAnswer(stored) // never commit what cannot be replayed
+	}
+	return stored, err
+}
+
+// reply sends even a first answer from its stored form, so that a replay cannot differ.
+func (h handler) reply(w http.ResponseWriter, r *http.Request, result Result, err error) {
+	var a answer
+	if err == nil {
+		a, err = decodeAnswer(result.Value)
+	}
+	switch {
+	case err == nil:
+		if result.Replayed {
+			a.header.Set("Idempotent-Replayed", "true")
+		}
+		a.send(w)
+	case errors.Is(err, ErrMismatch):
+		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+	case errors.Is(err, ErrNotFound):
+		http.Error(w, err.Error(), http.StatusNotFound)
+	case errors.Is(err, ErrBusy), r.Context().Err() != nil:
+		http.Error(w, "idempotency: ran out of time; retry with the same key", http.StatusServiceUnavailable)
+	default:
+		cmp.Or(h.Logger, slog.Default()).ErrorContext(r.Context(), "idempotent request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+		http.Error(w, "idempotency: the request failed; retry with the same key", http.StatusInternalServerError)
+	}
+}
