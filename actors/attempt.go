@@ -14,6 +14,7 @@ type attempt struct {
 	// request keeps a copy, and so can tell that its caller has gone.
 	ticket uint64
 	sender sender
+	lane   int32 // of a hosted attempt, or 0
 }
 
 // A sender is told of the first reply to an attempt that is still in flight.

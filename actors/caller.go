@@ -74,6 +74,9 @@ func (c *caller) pause() (immediate bool) {
 	w := g.world
 	random := c.random.With(uint64(c.made))
 	at := afterThinking(g.spikes, w.now(), g.think.Sample(random.With(drawThink)))
+	if g.lanes.count > 0 && g.loop != openLoop {
+		at = w.host.align(at, c.lane())
+	}
 	if at < w.setup.Duration {
 		w.engine.Schedule(&c.timer, at, random.With(drawStart), c)
 	}
@@ -86,6 +89,10 @@ func (c *caller) Fire() {
 	c.made++
 	if c.instance.group.loop == openLoop {
 		c.pause()
+	}
+	if c.instance.group.lanes.count > 0 {
+		c.startHosted(random)
+		return
 	}
 	call := c.instance.newCall(c, random)
 	call.event.Caller = c.index

@@ -19,6 +19,7 @@ const (
 	drawStart
 	drawJitter
 	drawLookup
+	drawLane
 	drawAttempt = 16 // and up
 )
 

@@ -17,6 +17,7 @@ type group struct {
 	target      *service
 	think       simclock.Distribution // in an open loop, the gap between an instance's calls
 	spikes      []span
+	lanes       lanes
 	calls, keys uint64 // serial numbers given out
 
 	name       string

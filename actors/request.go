@@ -99,6 +99,10 @@ func (r *request) startWork() {
 	p := r.replica
 	s := p.service
 	p.working.push(r)
+	if s.lanes.count > 0 {
+		r.startHosted()
+		return
+	}
 	s.world.emit(&r.event, journal.WorkStarted)
 	r.downstream, r.known = notCalled, 0
 	if r.event.Key != 0 {
@@ -150,6 +154,8 @@ func (d *worked) Fire() {
 		r.served(statusBadGateway)
 	case r.downstream == notCalled && s.failBefore > 0 && r.random.With(drawFailBefore).Chance(s.failBefore):
 		r.served(statusFailed)
+	case r.event.ReadOnly && (r.downstream == calledOK || s.downstream == nil):
+		r.served(statusOK)
 	case r.isReplay():
 		r.event.Order, r.event.Replay = r.known, true
 		r.served(statusOK)
@@ -171,7 +177,7 @@ func (r *request) callDownstream() {
 	in := &r.replica.service.downstream.instances[r.replica.index]
 	r.child = in.newCall(r, r.random.With(drawDownstream))
 	e := &r.child.event
-	e.Origin, e.Key, e.Body = r.event.Origin, r.event.Key, r.event.Body
+	e.Origin, e.Key, e.Body, e.ReadOnly = r.event.Origin, r.event.Key, r.event.Body, r.event.ReadOnly
 	within := time.Duration(0)
 	if r.expiry != simclock.Never {
 		within = r.expiry - r.world().now()
@@ -237,6 +243,9 @@ func (r *request) answer(fate journal.Fate, status int32) {
 	delay := w.link.Delay(message, 0)
 	if copies > 1 {
 		delay = min(delay, w.link.Delay(message, 1)) // the first reply wins
+	}
+	if lane := r.from.lane; lane != 0 {
+		delay = w.host.align(simclock.Add(w.now(), delay), lane) - w.now()
 	}
 	w.after(&r.timer, delay, message, (*replyArrived)(r))
 }

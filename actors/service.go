@@ -20,6 +20,7 @@ type service struct {
 	store                 Store
 	downstream            *group
 	newLimiter            func() policies.Limiter
+	lanes                 lanes
 	index                 int32
 	orders                uint32
 	dropExpired           bool
@@ -60,6 +61,7 @@ type replica struct {
 	service        *service
 	working, queue requestList
 	limiters       [][]policies.Limiter // by group and instance, which is to say by API key
+	held           []func()             // a hosted handler's round trips, during a stall
 
 	// How many faults of each kind hold.
 	down, stalled, crashed int
@@ -119,6 +121,10 @@ func (p *replica) stall(by int) {
 	wasStalled := p.stalled > 0
 	p.stalled += by
 	if wasStalled == (p.stalled > 0) {
+		return
+	}
+	if p.service.lanes.count > 0 {
+		p.stallHosted()
 		return
 	}
 	for r := p.working.first; r != nil; r = r.next {

@@ -24,6 +24,8 @@ type Options struct {
 	MaxEvents uint64
 	// Progress is called now and then with the virtual time.
 	Progress func(at time.Duration)
+	// Host is for package simtest.
+	Host Host
 }
 
 // Plugins replace built-in parts with the user's own. The keys are the names of
@@ -45,6 +47,7 @@ type World struct {
 	groups   []group
 	services []service
 	faults   []fault
+	host     *hosting // nil without hosted code
 
 	sinks  [32][]journal.Sink // by kind
 	digest digest
@@ -70,6 +73,11 @@ func New(s *System, o Options) (*World, error) {
 	w.build(s, &o.Plugins)
 	if err := o.Plugins.check(&w.setup); err != nil {
 		return nil, err
+	}
+	if o.Host != nil {
+		if err := w.hostWith(o.Host, s, &o.Plugins); err != nil {
+			return nil, err
+		}
 	}
 	w.guard = newGuard(&w.setup, o.MaxEvents)
 	w.Attach(&w.digest)
@@ -137,9 +145,12 @@ func (w *World) Run(ctx context.Context) error {
 	return nil
 }
 
-func (w *World) busy() bool { return w.calls.inUse()+w.requests.inUse()+w.lookups > 0 }
+func (w *World) busy() bool { return w.calls.inUse()+w.requests.inUse()+w.lookups > 0 || w.host.busy() }
 
 func (w *World) step(ctx context.Context, limit time.Duration) bool {
+	if w.host != nil {
+		w.host.await(limit)
+	}
 	if !w.engine.Step(limit) {
 		return false
 	}
@@ -153,6 +164,9 @@ func (w *World) cutOff() {
 		for j := range w.services[i].replicas {
 			w.services[i].replicas[j].discardWork(journal.Unfinished)
 		}
+	}
+	if w.host != nil {
+		w.host.cutOff()
 	}
 	for _, c := range w.openCalls() {
 		c.abort()

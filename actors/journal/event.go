@@ -80,6 +80,7 @@ type Event struct {
 	RetryAfter time.Duration // 0 is none
 
 	Duplicate bool // the network's copy of a request
+	ReadOnly  bool // a hosted GET or the like, which makes no order; on CallEnded, all its attempts were
 	Group     int32
 	Instance  int32
 	Caller    int32 // 0 in an open loop, and in a downstream group

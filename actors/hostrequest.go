@@ -1,0 +1,109 @@
+package actors
+
+import (
+	"time"
+
+	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/simclock"
+)
+
+// A HostedRequest is a request that a [Host] answers. It holds a worker until then.
+// Its handler may leave work behind, so Query and Commit may follow Answer.
+type HostedRequest struct {
+	event   journal.Event
+	open    *request // nil once it is answered
+	replica *replica
+	random  simclock.Stream
+	lane    int32
+	queries uint64
+	fails   bool // after its commit
+}
+
+// defaultQueryTime lets requests race at a service that gives no time.
+const defaultQueryTime = time.Millisecond
+
+// startHosted takes the place of the service time: the handler starts in a lane of its own.
+func (r *request) startHosted() {
+	p, w := r.replica, r.world()
+	s := p.service
+	lane := s.lanes.next()
+	w.engine.Schedule(&r.timer, w.host.align(w.now(), lane), r.random.With(drawWorked), simclock.HandlerFunc(func() {
+		w.emit(&r.event, journal.WorkStarted)
+		if s.failBefore > 0 && r.random.With(drawFailBefore).Chance(s.failBefore) {
+			r.served(statusFailed)
+			return
+		}
+		w.host.Serve(&HostedRequest{event: r.event, open: r, replica: p, random: r.random, lane: lane})
+	}))
+}
+
+// Event describes the request. Do not change it.
+func (h *HostedRequest) Event() *journal.Event { return &h.event }
+
+// Sender returns the Host's end of the request's attempt, or nil if a built-in caller sent it.
+func (h *HostedRequest) Sender() HostedSender {
+	if a, ok := h.open.from.sender.(*HostedAttempt); ok {
+		return a.Sender
+	}
+	return nil
+}
+
+// Query spends one draw of the service's time, and then calls done.
+func (h *HostedRequest) Query(done func(callerGone bool)) {
+	p := h.replica
+	w := p.service.world
+	h.queries++
+	random := h.random.With(drawServiceTime).With(h.queries)
+	span := defaultQueryTime
+	if p.service.time != (simclock.Distribution{}) {
+		span = p.service.time.Sample(random)
+	}
+	var wait func()
+	wait = func() {
+		at := w.host.align(simclock.Add(w.now(), span), h.lane)
+		w.engine.After(at-w.now(), random.With(drawWorked), func() {
+			if p.stalled > 0 {
+				span, p.held = 0, append(p.held, wait)
+				return
+			}
+			done(h.open != nil && h.open.callerGone())
+		})
+	}
+	span = simclock.Scale(span, p.slowness)
+	wait()
+}
+
+// stallHosted lets go the round trips that a stall held, if it is over.
+func (p *replica) stallHosted() {
+	if p.stalled == 0 {
+		for _, resume := range p.held {
+			resume()
+		}
+		p.held = nil
+		p.takeFromQueue()
+	}
+}
+
+// Commit records a new order, and reports whether the request is to fail after it.
+func (h *HostedRequest) Commit() (order uint32, fails bool) {
+	s := h.replica.service
+	s.orders++
+	h.event.Order = s.orders
+	s.world.emit(&h.event, journal.Committed)
+	h.fails = s.failAfter > 0 && h.random.With(drawFailAfter).Chance(s.failAfter)
+	return s.orders, h.fails
+}
+
+// Answer replies, and reports false if a 500 went instead: the request was to
+// fail after its commit. order is the one that a success tells of.
+func (h *HostedRequest) Answer(status int32, retryAfter time.Duration, order uint32) (sent bool) {
+	r := h.open
+	h.open = nil
+	if h.fails && status < 400 {
+		r.served(statusFailed)
+		return false
+	}
+	r.event.RetryAfter, r.event.Order, r.event.Replay = retryAfter, order, order != 0 && h.event.Order == 0
+	r.served(status)
+	return true
+}
