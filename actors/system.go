@@ -10,7 +10,7 @@ import (
 
 // A System is everything that a run simulates.
 type System struct {
-	Seed uint64 `yaml:"seed"`
+	Seed uint64 `yaml:"seed" is:"always"`
 	// Duration is the time before which calls start.
 	Duration time.Duration `yaml:"duration"`
 	// Drain is how much longer calls may run before they end unfinished, or policies.Zero. The default is 5m.
@@ -33,14 +33,14 @@ type Client struct {
 	Think simclock.Distribution `yaml:"think"`
 	// Rate is Poisson calls a second, split evenly over the instances.
 	Rate   float64 `yaml:"rate" is:"positive"`
-	Bursts []Burst `yaml:"bursts"`
+	Bursts []Burst `yaml:"bursts" is:"positive"`
 	Policy Policy  `yaml:"policy"`
 	Lookup *Lookup `yaml:"lookup"`
 }
 
 // A Burst makes each caller do Calls calls back to back, after any it still owes.
 type Burst struct {
-	At    time.Duration `yaml:"at"`
+	At    time.Duration `yaml:"at" is:"always"`
 	Calls int           `yaml:"calls" is:"positive"`
 	// Callers limits it to the first so many of each instance. 0 means all.
 	Callers int `yaml:"callers" is:"positive"`
@@ -142,14 +142,14 @@ type Fault struct {
 	Kind FaultKind `yaml:"kind"`
 	// Target is a service, or for a spike a client group.
 	Target string        `yaml:"target"`
-	At     time.Duration `yaml:"at"`
+	At     time.Duration `yaml:"at" is:"always"`
 	For    time.Duration `yaml:"for" is:"positive"`
 	// Replica, counting from 0, limits it to one replica.
 	Replica *int `yaml:"replica"`
 
 	Next       int              `yaml:"next" is:"positive"`    // flaky
 	Share      float64          `yaml:"share" is:"share,zero"` // errors: or policies.Zero; the default is 1
-	Status     int              `yaml:"status"`                // errors: 400 to 599; the default is 500
+	Status     int              `yaml:"status" is:"positive"`  // errors: 400 to 599; the default is 500
 	RetryAfter time.Duration    `yaml:"retry_after"`           // errors
 	Factor     float64          `yaml:"factor" is:"positive"`  // slow and spike
 	Direction  netsim.Direction `yaml:"direction"`             // partition

@@ -1,5 +1,14 @@
 package policies
 
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+)
+
 // A FieldError says what is wrong with one field of a configuration.
 type FieldError struct {
 	Path    string // the field's keys as in a file, joined by dots: "backoff.base"
@@ -8,18 +17,112 @@ type FieldError struct {
 
 func (e *FieldError) Error() string { return e.Path + ": " + e.Problem }
 
+// These keep the integer arithmetic of budgets and limiters from overflowing.
+const (
+	maxRatio       = 10
+	maxCount       = 1_000_000_000
+	maxLimiterRate = 9e9
+)
+
 // Validate returns a *FieldError for the first field that is out of range.
 func (c Config) Validate() error {
-	if c.Attempts < 0 {
-		return &FieldError{"attempts", "must be at least 1"}
+	return cmp.Or(
+		require(c.Attempts >= 0, "attempts", "must be at least 1, or Unlimited"),
+		checkDuration("timeout", c.Timeout, 0),
+		checkDuration("deadline", c.Deadline, 0),
+		c.Backoff.validate(),
+		c.Budget.validate(),
+		c.Breaker.validate(),
+		checkWord("keys", c.Keys, KeyPerCall, KeyPerAttempt, KeyNone),
+		checkWord("retry", c.Retry, RetrySafe, RetryAll),
+	)
+}
+
+func (c *BackoffConfig) validate() error {
+	if c == nil {
+		return nil
 	}
-	return nil
+	return cmp.Or(
+		checkDuration("backoff.base", c.Base, Zero),
+		checkFactor("backoff.factor", c.Factor),
+		checkDuration("backoff.cap", c.Cap, Zero),
+		checkWord("backoff.jitter", c.Jitter, JitterNone, JitterFull, JitterEqual, JitterDecorrelated),
+	)
+}
+
+func (c *BudgetConfig) validate() error {
+	if c == nil {
+		return nil
+	}
+	return cmp.Or(
+		checkWord("budget.kind", c.Kind, BudgetWindow, BudgetLifetime, BudgetSuccesses, BudgetBucket),
+		require(c.Ratio == Zero || c.Ratio >= 0 && c.Ratio <= maxRatio, "budget.ratio",
+			"is the retries earned by one call, from 0 to 10; for 20% write 0.2"),
+		checkDuration("budget.window", c.Window, 0),
+		checkCount("budget.reserve", c.Reserve),
+		checkCount("budget.size", c.Size),
+	)
+}
+
+func (c *BreakerConfig) validate() error {
+	if c == nil {
+		return nil
+	}
+	return cmp.Or(
+		checkCount("breaker.failures", c.Failures),
+		checkShare("breaker.failure_rate", c.FailureRate),
+		checkDuration("breaker.window", c.Window, 0),
+		checkCount("breaker.minimum", c.Minimum),
+		checkWord("breaker.counts", c.Counts, CountAttempts, CountCalls),
+		checkDuration("breaker.cooldown", c.Cooldown, Zero),
+		checkShare("breaker.cooldown_jitter", c.CooldownJitter),
+		checkFactor("breaker.cooldown_factor", c.CooldownFactor),
+		require(c.CooldownCap == 0 || c.CooldownCap >= c.WithDefaults().Cooldown, "breaker.cooldown_cap",
+			"is shorter than the cooldown (5s by default); raise it, or leave it out"),
+		checkDuration("breaker.probe_timeout", c.ProbeTimeout, 0),
+		checkWord("breaker.scope", c.Scope, ScopeService, ScopeReplica),
+	)
 }
 
 // Validate returns a *FieldError for the first field that is out of range.
 func (c LimiterConfig) Validate() error {
-	if c.Rate < 0 {
-		return &FieldError{"rate", "must not be negative"}
+	return cmp.Or(
+		require(c.Rate > 0 && c.Rate <= maxLimiterRate, "rate", "give the requests allowed a second, above 0 and at most 9e9"),
+		checkCount("burst", c.Burst),
+	)
+}
+
+// require takes the condition for being valid, so that NaN never is.
+func require(valid bool, path, problem string) error {
+	if valid {
+		return nil
 	}
-	return nil
+	return &FieldError{path, problem}
+}
+
+func checkDuration(path string, d, least time.Duration) error {
+	return require(d >= least, path, "must not be negative")
+}
+
+func checkCount(path string, n int) error {
+	return require(n >= 0 && n <= maxCount, path, "must be from 0 to 1,000,000,000")
+}
+
+func checkFactor(path string, f float64) error {
+	return require(f == 0 || f >= 1 && f <= math.MaxFloat64, path, "must be a finite number of at least 1, which means no growth")
+}
+
+func checkShare(path string, share float64) error {
+	return require(share >= 0 && share <= 1, path, "is a share, so it must be from 0 to 1; for 30% write 0.3")
+}
+
+func checkWord[T ~string](path string, word T, choices ...T) error {
+	if word == "" || slices.Contains(choices, word) {
+		return nil
+	}
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = string(choice)
+	}
+	return &FieldError{path, fmt.Sprintf("unknown value %.60q; choose from %s", word, strings.Join(names, ", "))}
 }

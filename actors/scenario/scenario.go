@@ -1,15 +1,23 @@
-// Package scenario is the scenario file format and the built-in scenarios.
+// Package scenario is the scenario file format and the built-in scenarios. A
+// [Scenario] can be loaded from YAML or JSON or written as a Go value, changed by
+// path, and saved. docs/scenarios.md describes every key.
 package scenario
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/retrysim/retrysim/actors"
 )
 
+// version is the newest format that this release reads, and the one it writes.
+const version = 1
+
 // A Scenario is a system, the promises to check on it, and its variants.
 type Scenario struct {
-	Version       int    `yaml:"version"`
+	// Version is that of the file format. 0 means 1.
+	Version       int    `yaml:"version" is:"positive"`
 	Name          string `yaml:"name"`
 	About         string `yaml:"about"`
 	actors.System `yaml:",inline"`
@@ -38,7 +46,8 @@ type Property struct {
 	Optional bool `yaml:"optional"`
 }
 
-// A Variant is a named set of changes.
+// A Variant is a named set of changes. Their order does not matter: shorter paths
+// are applied first, and list items are removed last.
 type Variant struct {
 	Name string
 	Set  []Change
@@ -46,3 +55,42 @@ type Variant struct {
 
 // A Change replaces what is at Path, such as "clients.app.policy.budget", with a YAML Value. "null" removes it.
 type Change struct{ Path, Value string }
+
+// Clone returns a copy that shares no memory that can be changed.
+func (s *Scenario) Clone() *Scenario {
+	c := *s
+	c.Clients, c.Services = maps.Clone(s.Clients), maps.Clone(s.Services)
+	c.Properties, c.Requires = maps.Clone(s.Properties), slices.Clone(s.Requires)
+	c.Faults, c.Variants = slices.Clone(s.Faults), slices.Clone(s.Variants)
+	for name, client := range c.Clients {
+		client.Bursts, client.Lookup = slices.Clone(client.Bursts), clonePointer(client.Lookup)
+		client.Policy = clonePolicy(client.Policy)
+		c.Clients[name] = client
+	}
+	for name, service := range c.Services {
+		service.Limiter, service.Downstream = clonePointer(service.Limiter), clonePointer(service.Downstream)
+		if service.Downstream != nil {
+			service.Downstream.Policy = clonePolicy(service.Downstream.Policy)
+		}
+		c.Services[name] = service
+	}
+	for i := range c.Faults {
+		c.Faults[i].Replica = clonePointer(c.Faults[i].Replica)
+	}
+	for i := range c.Variants {
+		c.Variants[i].Set = slices.Clone(c.Variants[i].Set)
+	}
+	return &c
+}
+
+func clonePolicy(p actors.Policy) actors.Policy {
+	p.Backoff, p.Budget, p.Breaker = clonePointer(p.Backoff), clonePointer(p.Budget), clonePointer(p.Breaker)
+	return p
+}
+
+func clonePointer[T any](p *T) *T {
+	if p == nil {
+		return nil
+	}
+	return new(*p)
+}

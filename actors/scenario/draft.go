@@ -1,0 +1,129 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/retrysim/retrysim/actors/internal/check"
+	"github.com/retrysim/retrysim/policies"
+	"github.com/retrysim/retrysim/policies/policyfile/document"
+)
+
+// A draft is a scenario before its changes are made and its keys are read.
+type draft struct {
+	doc      *document.Document // without the variants
+	source   *document.Document // as written
+	variants []Variant
+}
+
+// A step is a change, and how to tell the user where it came from.
+type step struct {
+	Change
+	origin func() string
+}
+
+func newDraft(source *document.Document) (d draft, err error) {
+	d.source = source
+	// The version comes first: a newer file may be wrong in any other way.
+	var v int
+	if err := source.Decode("version", &v); err != nil {
+		return d, err
+	}
+	if err := validateVersion(v); err != nil {
+		return d, err
+	}
+	if err := source.Decode("variants", &d.variants, forms...); err != nil {
+		return d, err
+	}
+	if err := validateVariants(d.variants); err != nil {
+		return d, err
+	}
+	d.doc, err = source.Set("variants", "null")
+	return d, err
+}
+
+func (d draft) build(o Options) (*Scenario, error) {
+	steps, err := d.steps(o)
+	if err != nil {
+		return nil, err
+	}
+	s, err := d.after(steps)
+	if err == nil {
+		if o.Variant == "" {
+			s.Variants = d.variants
+		}
+		return s, nil
+	}
+	// One change may need the next, so only the end result counts. The cause is
+	// the first step after which the error is the same.
+	for n := range len(steps) + 1 {
+		if _, earlier := d.after(steps[:n]); earlier == nil || earlier.Error() != err.Error() {
+			continue
+		}
+		if n > 0 {
+			return nil, blame(steps[n-1].origin(), err)
+		}
+		break
+	}
+	return nil, blame(d.source.Where(pathOf(err)), err)
+}
+
+func (d draft) steps(o Options) ([]step, error) {
+	var steps []step
+	if o.Variant != "" {
+		names := make([]string, len(d.variants))
+		for i, v := range d.variants {
+			names[i] = v.Name
+		}
+		i := slices.Index(names, norm.NFC.String(o.Variant))
+		if i < 0 {
+			return nil, blame(d.source.Where("variants"), check.Problem("variants", "none is named %q; %s", o.Variant, document.Suggest(o.Variant, names)))
+		}
+		for _, c := range inOrder(d.variants[i].Set) {
+			steps = append(steps, step{c, func() string {
+				where := d.source.Where(document.Join("variants", strconv.Itoa(i), "set", c.Path))
+				return blame(where, fmt.Errorf("variant %q", names[i])).Error()
+			}})
+		}
+	}
+	for _, c := range o.Set {
+		steps = append(steps, step{c, c.flag})
+	}
+	return steps, nil
+}
+
+func (d draft) after(steps []step) (*Scenario, error) {
+	e := editor{doc: d.doc}
+	for _, step := range steps {
+		if err := e.apply(step.Change); err != nil {
+			return nil, err
+		}
+	}
+	s := &Scenario{Version: version}
+	s.Seed = 1
+	if err := e.doc.Decode("", s, forms...); err != nil {
+		return nil, err
+	}
+	if err := e.checkImplied(s); err != nil {
+		return nil, err
+	}
+	return s, s.Validate()
+}
+
+func blame(where string, err error) error {
+	if where == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", where, err)
+}
+
+func pathOf(err error) string {
+	if field, ok := errors.AsType[*policies.FieldError](err); ok {
+		return field.Path
+	}
+	return ""
+}
