@@ -3,16 +3,18 @@ package reports
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/reports/internal/plots"
 	"github.com/retrysim/retrysim/reports/internal/words"
 )
 
 // totals is a run's figures over all groups and services.
 type totals struct {
 	calls, succeeded int64 // of the clients, without downstream calls
-	failed           [len(reasons)]int64
+	failed           [len(plots.Reasons)]int64
 	journal.ServiceResult
 	// The groups with the most load and peak load, and the client with the slowest p99. Each is "" if there is none.
 	loaded, peaked, slowest string
@@ -82,7 +84,7 @@ func runFindings(r *journal.Result) []string {
 	} else {
 		most := slices.Max(t.failed[:])
 		say("%s of %s failed (%s); the commonest reason was %q (%s).", words.Int(failed), words.Count(t.calls, "call"),
-			words.Percent(share(failed, t.calls)), reasons[slices.Index(t.failed[:], most)], words.Int(most))
+			words.Percent(share(failed, t.calls)), plots.Reasons[slices.Index(t.failed[:], most)], words.Int(most))
 	}
 	if c := r.Clients[t.loaded]; c.Attempts > c.FirstAttempts {
 		say("Retries added %s to the traffic from %s; its worst second had %s as many attempts as first attempts.",
@@ -182,7 +184,7 @@ func comparisonFindings(c *journal.Comparison) []string {
 	if len(safe) > 0 {
 		if _, best := extremes(safe, func(r journal.Row) float64 { return r.Success.Mean }); best.Success.Mean < 1 {
 			say("Keeping every promise has a cost: with %s, %s of calls still failed and %s of orders went unconfirmed.",
-				best.Name, words.Percent(1-best.Success.Mean), unconfirmed(best))
+				best.Name, words.Percent(1-best.Success.Mean), words.Percent(best.Unconfirmed.Mean))
 		}
 	}
 	return out
@@ -230,12 +232,38 @@ func sweepFindings(s *journal.Sweep) []string {
 		out = append(out, fmt.Sprintf("1 of %s failed: seed %s.", words.Count(s.Runs, "run"), s.FailedSeeds[0]))
 	case n > 1:
 		out = append(out, fmt.Sprintf("%s of %s failed: seeds %s.", words.Int(n), words.Count(s.Runs, "run"), words.List(s.FailedSeeds)))
+	case s.Stopped != nil:
+		out = append(out, "Nothing was violated in the "+words.Count(s.Runs-len(s.Stopped.Seeds), "run")+" that finished.")
 	default:
 		out = append(out, "Nothing was violated in "+words.Count(s.Runs, "run")+".")
 	}
 	if len(s.Unexercised) > 0 {
 		out = append(out, "The scenario lists "+words.List(s.Unexercised)+", which no run exercised. That fails the sweep: add a fault or load that puts it at risk.")
 	}
+	return out
+}
+
+// A trouble fails a sweep without violating anything.
+type trouble struct {
+	title string
+	lines []string
+}
+
+func troubles(s *journal.Sweep) []trouble {
+	var out []trouble
+	add := func(t *journal.Trouble, what string) {
+		if t == nil {
+			return
+		}
+		seeds := "seed"
+		if len(t.Seeds) > 1 {
+			seeds = "seeds"
+		}
+		title := fmt.Sprintf("%s %s, which fails the sweep: %s %s", words.Count(len(t.Seeds), "run"), what, seeds, words.List(t.Seeds))
+		out = append(out, trouble{title, strings.Split(strings.TrimSpace(t.Detail), "\n")})
+	}
+	add(s.Unrepeatable, "gave another digest when repeated")
+	add(s.Stopped, "stopped without a verdict")
 	return out
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/reports/internal/plots"
 	"github.com/retrysim/retrysim/reports/internal/words"
 )
 
@@ -59,11 +60,8 @@ func failures(f journal.Failed) []int64 {
 	return []int64{f.Attempts, f.Budget, f.Breaker, f.Deadline, f.Permanent, f.Unfinished}
 }
 
-// reasons says why calls ended, by journal.Reason.
-var reasons = [...]string{"succeeded", "out of attempts", "out of budget", "breaker open", "deadline", "permanent error", "unfinished"}
-
 func failureTable(r *journal.Result) table {
-	t := table{Head: append([]string{"failed calls"}, reasons[1:]...)}
+	t := table{Head: append([]string{"failed calls"}, plots.Reasons[1:]...)}
 	for _, name := range names(r.Clients) {
 		if c := r.Clients[name]; c.Succeeded < c.Calls {
 			t.add(counts(name, failures(c.Failed)...)...)
@@ -97,7 +95,7 @@ func comparisonTable(c *journal.Comparison) table {
 	if len(c.Seeds) > 1 {
 		t.Note = "Means of " + words.Count(len(c.Seeds), "seed") + "; ± is the 95% confidence interval."
 	}
-	t.Note += " Wasted: requests served after their caller had gone. Unconfirmed: orders whose call never saw success, in the first seed."
+	t.Note += " Wasted: requests served after their caller had gone. Unconfirmed: orders whose call never saw success."
 	estimate := func(e journal.Estimate, format func(float64) string) cell {
 		if len(c.Seeds) < 2 {
 			return cell{Text: format(e.Mean)}
@@ -121,7 +119,7 @@ func comparisonTable(c *journal.Comparison) table {
 		t.Rows = append(t.Rows, []cell{
 			{Text: row.Name}, estimate(row.Success, words.Percent), estimate(row.Load, words.Times),
 			estimate(row.PeakLoad, words.Times), p99, recovery, estimate(row.Wasted, words.Number),
-			{Text: unconfirmed(row)}, verdictCell(row.Properties),
+			estimate(row.Unconfirmed, words.Percent), verdictCell(row.Properties),
 		})
 	}
 	return t
@@ -244,12 +242,4 @@ func violatedFirst(vs []verdict) []verdict {
 	rank := map[journal.Verdict]int{journal.Violated: -1, journal.NotExercised: 1}
 	slices.SortStableFunc(vs, func(a, b verdict) int { return rank[a.Verdict] - rank[b.Verdict] })
 	return vs
-}
-
-func unconfirmed(row journal.Row) string {
-	if row.First == nil {
-		return none
-	}
-	t := total(row.First)
-	return words.Percent(share(t.Unconfirmed, t.Orders))
 }

@@ -20,7 +20,7 @@ import (
 // Text writes a run's verdicts, figures and violations for a terminal.
 func Text(w io.Writer, r *journal.Result) error {
 	var t terminal
-	t.heading(runTitle(r)+fmt.Sprintf(", seed %d, digest %s", r.Seed, r.Digest), r.About)
+	t.heading(title(r.Scenario, r.Variant)+fmt.Sprintf(", seed %d, digest %s", r.Seed, r.Digest), r.About)
 	t.verdicts(runVerdicts(r))
 	t.table(clientTable(r))
 	t.table(failureTable(r))
@@ -54,10 +54,16 @@ func ComparisonText(w io.Writer, c *journal.Comparison) error {
 // SweepText writes a sweep's verdicts, the spread of its figures and its shrunk failure.
 func SweepText(w io.Writer, s *journal.Sweep) error {
 	var t terminal
-	t.heading(s.Scenario+", "+sweepSize(s)+", digest "+s.Digest, s.About)
+	t.heading(title(s.Scenario, s.Variant)+", "+sweepSize(s)+", digest "+s.Digest, s.About)
 	t.verdicts(sweepVerdicts(s))
 	t.table(spreadTable(s))
 	t.paragraph(sweepFindings(s)...)
+	for _, trouble := range troubles(s) {
+		t.paragraph(trouble.title)
+		for _, line := range trouble.lines {
+			t.line("  " + line)
+		}
+	}
 	if f := s.Failure; f != nil {
 		if f.Result != nil {
 			t.violation(f.Property, f.Result.Properties[f.Property])
@@ -86,11 +92,11 @@ func indented(w io.Writer) *json.Encoder {
 	return e
 }
 
-func runTitle(r *journal.Result) string {
-	if r.Variant != "" {
-		return r.Scenario + " (" + r.Variant + ")"
+func title(scenario, variant string) string {
+	if variant != "" {
+		return scenario + " (" + variant + ")"
 	}
-	return r.Scenario
+	return scenario
 }
 
 func comparisonSize(c *journal.Comparison) string {
@@ -98,10 +104,14 @@ func comparisonSize(c *journal.Comparison) string {
 }
 
 func sweepSize(s *journal.Sweep) string {
+	size := words.Count(s.Runs, "run")
 	if s.Chaos {
-		return words.Count(s.Runs, "run") + " with drawn faults"
+		size += " with drawn faults"
 	}
-	return words.Count(s.Runs, "run")
+	if s.Shard != "" {
+		size += " in shard " + s.Shard
+	}
+	return size
 }
 
 // A terminal gathers text. All of it passes through line or table, which clean it.

@@ -85,6 +85,11 @@ var Fields = []Field{
 	}},
 	{"key", Text, attempt | lookup, func(s setup, e event) Value { return id(s, e.Key) }},
 	{"body", Text, attempt, func(_ setup, e event) Value { return Value{Text: strconv.FormatUint(e.Body, 16)} }},
+	{"read_only", Flag, attempt | journal.Kinds(journal.CallEnded), func(s setup, e event) Value {
+		v := flag(e.ReadOnly)
+		v.Absent = !s.Groups[e.Group].Hosted
+		return v
+	}},
 	{"probe", Flag, journal.Kinds(journal.AttemptSent), func(_ setup, e event) Value { return flag(e.Probe) }},
 	{"request", Int, request, func(_ setup, e event) Value { return number(e.Request) }},
 	{"duplicate", Flag, request, func(_ setup, e event) Value { return flag(e.Duplicate) }},

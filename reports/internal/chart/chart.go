@@ -1,0 +1,235 @@
+// Package chart is one description of a chart, and two ways to draw it: as SVG, and
+// as options for ECharts. Title, caption and legend are left to the page around it.
+package chart
+
+import "math"
+
+// The colours are those of Okabe and Ito's palette for colour-blind readers, and two greys.
+const (
+	Blue      = "#0072b2"
+	Orange    = "#e69f00"
+	Green     = "#009e73"
+	Vermilion = "#d55e00"
+	Sky       = "#56b4e9"
+	Purple    = "#cc79a7"
+	Yellow    = "#f0e442"
+	Black     = "#222222"
+	Grey      = "#8a919a"
+	Pale      = "#d5dae0"
+
+	ink        = "#4b5563"
+	gridLine   = "#e8ebef"
+	shadeColor = "rgba(70,80,100,0.14)"
+)
+
+// A Chart has Series over a numeric axis; or Lanes and Tracks; or Lanes, Columns and Cells.
+type Chart struct {
+	Title, Caption string
+	X, Y           Axis
+	Half           bool // two fit side by side
+	Timed          bool // on the page's shared time axis
+
+	Series []Series
+	Shades []Shade
+	Marks  []Mark
+
+	Lanes  []string // from the top
+	Tracks []Track
+
+	Columns []string
+	Cells   [][]Cell // by lane, then column
+	Classes []Class
+}
+
+// An Axis is labelled with its unit. A Y axis starts at 0, and fits the data unless it has a Max.
+type Axis struct {
+	Label    string
+	Min, Max float64
+	Whole    bool // ticks fall on whole numbers
+	Log      bool // Y only: powers of ten from 1
+}
+
+// Style is how a series is drawn. Areas stack on each other, and so do bars.
+type Style string
+
+// The styles.
+const (
+	Area   Style = "area"
+	Bar    Style = "bar"
+	Solid  Style = "solid"
+	Dashed Style = "dashed"
+	Dotted Style = "dotted"
+)
+
+// A Series has Values[i] at Start + i × Step. NaN is a gap in a line.
+type Series struct {
+	Name, Color string
+	Style       Style
+	Start, Step float64
+	Values      []float64
+	Steps       bool // each value is flat for a Step around its place
+	Dots        bool
+}
+
+func (s Series) stacked() bool { return s.Style == Area || s.Style == Bar }
+
+func (s Series) x(i int) float64 { return s.Start + float64(float64(i)*s.Step) }
+
+// alone reports whether value i has gaps on both sides, so that only a dot can show it.
+func (s Series) alone(i int) bool {
+	gap := func(i int) bool { return i < 0 || i >= len(s.Values) || math.IsNaN(s.Values[i]) }
+	return !gap(i) && gap(i-1) && gap(i+1)
+}
+
+// A Shade is a stretch of the X axis. Its Label, which may be empty, stands above it.
+type Shade struct {
+	From, To float64
+	Label    string
+}
+
+// A Mark is a vertical line. Marks with one Name share an entry of the legend.
+type Mark struct {
+	At          float64
+	Name, Color string
+}
+
+// A Track is stretches of one meaning, in any of the lanes.
+type Track struct {
+	Name, Color string
+	Shape       Shape
+	Spans       []Span
+}
+
+// Shape is how a track is drawn.
+type Shape string
+
+// The shapes.
+const (
+	Block   Shape = "area"
+	Thread  Shape = "solid"
+	Diamond Shape = "diamond" // at From
+)
+
+// A Span is one stretch of a track.
+type Span struct {
+	Lane     int
+	From, To float64
+	Text     string // shown on hover
+}
+
+// A Cell of a heat map shows Text on the colour of its class.
+type Cell struct {
+	Text  string
+	Class int
+}
+
+// A Class is one colour of a heat map.
+type Class struct {
+	Name, Color string
+	Dark        bool // needs white text
+}
+
+func (c Class) ink() string {
+	if c.Dark {
+		return "#ffffff"
+	}
+	return "#111111"
+}
+
+// A Key is one entry of a legend.
+type Key struct {
+	Name, Color, Look string
+	Series            bool // it can be switched off
+}
+
+// Legend returns the chart's series and tracks in order, and then whatever else has a colour.
+func (c *Chart) Legend() []Key {
+	var keys []Key
+	for _, s := range c.Series {
+		keys = append(keys, Key{s.Name, s.Color, string(s.Style), true})
+	}
+	for _, t := range c.Tracks {
+		keys = append(keys, Key{t.Name, t.Color, string(t.Shape), true})
+	}
+	for _, class := range c.Classes {
+		keys = append(keys, Key{Name: class.Name, Color: class.Color, Look: "area"})
+	}
+	if len(c.Shades) > 0 {
+		keys = append(keys, Key{Name: "fault", Color: Pale, Look: "shade"})
+	}
+	seen := map[string]bool{}
+	for _, m := range c.Marks {
+		if !seen[m.Name] {
+			keys = append(keys, Key{Name: m.Name, Color: m.Color, Look: "mark"})
+		}
+		seen[m.Name] = true
+	}
+	return keys
+}
+
+// Peak returns the highest point of the series, stacked as they are drawn.
+func (c *Chart) Peak() float64 {
+	peak := 0.0
+	stack := map[int]float64{}
+	for _, s := range c.Series {
+		for i, v := range s.Values {
+			if s.stacked() {
+				stack[i] += v
+				v = stack[i]
+			}
+			if v > peak { // never so for NaN
+				peak = v
+			}
+		}
+	}
+	return peak
+}
+
+// The margins around the plot, in pixels. They are fixed, so that charts line up.
+const (
+	marginTop    = 20
+	marginRight  = 14
+	marginBottom = 42
+	marginLeft   = 44
+	laneHeight   = 28
+	cellHeight   = 38
+	laneChars    = 18
+	charWidth    = 7
+)
+
+// Height returns the chart's height in pixels, at any width.
+func (c *Chart) Height() int {
+	switch {
+	case c.Cells != nil:
+		return marginTop + marginBottom + cellHeight*len(c.Lanes)
+	case c.Lanes != nil:
+		return marginTop + marginBottom + laneHeight*len(c.Lanes)
+	}
+	return 215
+}
+
+func (c *Chart) left() int {
+	left := marginLeft
+	for _, lane := range c.Lanes {
+		left = max(left, 12+charWidth*min(laneChars, len([]rune(lane))))
+	}
+	return left
+}
+
+// Ceiling returns a round number at or above v, on which an axis can end.
+func Ceiling(v float64) float64 {
+	step := tickStep(v, 4)
+	return math.Ceil(v/step) * step
+}
+
+// tickStep returns the smallest round step that covers span in at most n of them.
+func tickStep(span float64, n int) float64 {
+	for power := -9; power < 30; power++ {
+		for _, m := range []float64{1, 2, 5} {
+			if step := m * math.Pow10(power); step*float64(n) >= span {
+				return step
+			}
+		}
+	}
+	return span
+}

@@ -1,0 +1,174 @@
+package chart
+
+import (
+	"encoding/json"
+	"math"
+	"strconv"
+
+	"github.com/go-echarts/go-echarts/v2/charts"
+	"github.com/go-echarts/go-echarts/v2/opts"
+	"github.com/go-echarts/go-echarts/v2/types"
+
+	"github.com/retrysim/retrysim/reports/internal/words"
+)
+
+// gap is how ECharts spells a missing value.
+const gap = "-"
+
+// ECharts returns the chart's options as JSON that is safe inside a script element.
+// They hold no template and no function: the page's script adds formatters that treat names as text.
+func (c *Chart) ECharts() ([]byte, error) {
+	e := charts.NewLine()
+	x := opts.XAxis{
+		Type: "value", Name: c.X.Label, NameLocation: "middle", NameGap: 26, Min: c.X.Min, Max: c.X.Max, MinInterval: c.X.minInterval(),
+		SplitLine: &opts.SplitLine{Show: opts.Bool(false)},
+		AxisLabel: &opts.AxisLabel{Show: opts.Bool(true), Color: ink, HideOverlap: opts.Bool(true)},
+		AxisLine:  &opts.AxisLine{Show: opts.Bool(true), OnZero: opts.Bool(false)},
+	}
+	y := opts.YAxis{
+		Type: "value", SplitNumber: 4, MinInterval: c.Y.minInterval(),
+		SplitLine: &opts.SplitLine{Show: opts.Bool(true), LineStyle: &opts.LineStyle{Color: gridLine}},
+		AxisLabel: &opts.AxisLabel{Show: opts.Bool(true), Color: ink},
+		AxisLine:  &opts.AxisLine{Show: opts.Bool(false)},
+	}
+	if c.Y.Max > 0 {
+		y.Max = c.Y.Max
+	}
+	if c.Y.Log {
+		y.Type, y.Min = "log", 1
+	}
+	if c.Lanes != nil {
+		y.Type, y.Inverse, y.Data = "category", opts.Bool(true), c.Lanes
+		y.AxisLabel.Width, y.AxisLabel.Overflow = c.left()-8, "truncate"
+	}
+	for _, s := range c.Series {
+		e.MultiSeries = append(e.MultiSeries, s.echarts())
+	}
+	for _, t := range c.Tracks {
+		e.MultiSeries = append(e.MultiSeries, t.echarts())
+	}
+	if c.Cells != nil {
+		x.Type, x.Data, x.Min, x.Max = "category", c.Columns, nil, nil
+		c.heatMap(e)
+	} else {
+		e.MultiSeries = append(e.MultiSeries, c.overlays())
+	}
+	e.SetGlobalOptions(
+		charts.WithAnimation(false), charts.WithXAxisOpts(x), charts.WithYAxisOpts(y),
+		charts.WithLegendOpts(opts.Legend{Show: opts.Bool(false)}),
+		charts.WithGridOpts(opts.Grid{
+			Left: strconv.Itoa(c.left()), Right: strconv.Itoa(marginRight), Top: strconv.Itoa(marginTop), Bottom: strconv.Itoa(marginBottom),
+		}),
+	)
+	return json.Marshal(e.JSON())
+}
+
+func (a Axis) minInterval() float64 {
+	if a.Whole {
+		return 1
+	}
+	return 0
+}
+
+// A point is a value with a look of its own.
+type point struct {
+	Name   string      `json:"name,omitempty"`
+	Value  []float64   `json:"value"`
+	Symbol string      `json:"symbol,omitempty"`
+	Label  *opts.Label `json:"label,omitempty"`
+}
+
+func (s Series) echarts() charts.SingleSeries {
+	data := make([]any, len(s.Values))
+	for i, v := range s.Values {
+		xy := []float64{words.Round(s.x(i), 9), words.Round(v, 7)}
+		switch {
+		case math.IsNaN(v):
+			data[i] = []any{xy[0], gap}
+		case s.Dots || s.alone(i):
+			data[i] = point{Value: xy, Symbol: "circle"}
+		default:
+			data[i] = xy
+		}
+	}
+	out := charts.SingleSeries{
+		Name: s.Name, Type: types.ChartLine, Data: data, Color: s.Color, Symbol: "none", SymbolSize: 5,
+		LineStyle: &opts.LineStyle{Width: lineWidth, Type: string(s.Style)},
+	}
+	if s.Steps {
+		out.Step = "middle"
+	}
+	if s.stacked() {
+		out.Stack, out.LineStyle = "all", &opts.LineStyle{Opacity: opts.Float(0)}
+	}
+	if s.Style == Area {
+		out.AreaStyle = &opts.AreaStyle{Opacity: opts.Float(1)}
+	}
+	if s.Style == Bar {
+		out.Type, out.BarWidth = types.ChartBar, "80%"
+	}
+	return out
+}
+
+func (t Track) echarts() charts.SingleSeries {
+	var data []any
+	for _, s := range t.Spans {
+		data = append(data, point{Name: s.Text, Value: []float64{s.From, float64(s.Lane)}})
+		if t.Shape != Diamond {
+			data = append(data, point{Name: s.Text, Value: []float64{s.To, float64(s.Lane)}}, gap)
+		}
+	}
+	out := charts.SingleSeries{Name: t.Name, Type: types.ChartLine, Data: data, Color: t.Color}
+	switch t.Shape {
+	case Block: // the symbols at its ends keep a short one visible
+		out.Symbol, out.SymbolSize, out.LineStyle = "rect", []int{3, 16}, &opts.LineStyle{Width: 16}
+	case Thread:
+		out.Symbol, out.SymbolSize, out.LineStyle = "rect", lineWidth, &opts.LineStyle{Width: lineWidth}
+	case Diamond:
+		out.Type, out.Symbol, out.SymbolSize = types.ChartScatter, "diamond", 13
+		out.ItemStyle = &opts.ItemStyle{BorderColor: "#ffffff", BorderWidth: 1, Opacity: opts.Float(1)}
+	}
+	return out
+}
+
+// overlays is a series without data, so that shades and marks stay when the others are switched off.
+func (c *Chart) overlays() charts.SingleSeries {
+	areas := &opts.MarkAreas{MarkAreaStyle: opts.MarkAreaStyle{
+		ItemStyle: &opts.ItemStyle{Color: shadeColor, BorderColor: shadeColor, BorderWidth: 1},
+		Label:     &opts.Label{Show: opts.Bool(true), Color: ink},
+	}}
+	for _, s := range c.Shades {
+		areas.Data = append(areas.Data, []opts.MarkLineNameXAxisItem{{Name: s.Label, XAxis: s.From}, {XAxis: s.To}})
+	}
+	lines := &opts.MarkLines{MarkLineStyle: opts.MarkLineStyle{Symbol: []string{"none", "none"}, Label: &opts.Label{Show: opts.Bool(false)}}}
+	for _, m := range c.Marks {
+		lines.Data = append(lines.Data, struct {
+			At    float64        `json:"xAxis"`
+			Style opts.LineStyle `json:"lineStyle"`
+		}{m.At, opts.LineStyle{Color: m.Color, Width: 1.5, Type: string(Dashed)}})
+	}
+	return charts.SingleSeries{Type: types.ChartLine, MarkAreas: areas, MarkLines: lines}
+}
+
+func (c *Chart) heatMap(e *charts.Line) {
+	var data []point
+	for i, row := range c.Cells {
+		for j, cell := range row {
+			data = append(data, point{
+				Name: cell.Text, Value: []float64{float64(j), float64(i), float64(cell.Class)},
+				Label: &opts.Label{Color: c.Classes[cell.Class].ink()},
+			})
+		}
+	}
+	e.MultiSeries = append(e.MultiSeries, charts.SingleSeries{
+		Type: types.ChartHeatMap, Data: data, Label: &opts.Label{Show: opts.Bool(true)},
+		ItemStyle: &opts.ItemStyle{BorderColor: "#ffffff", BorderWidth: 2},
+	})
+	var colors []string
+	for _, class := range c.Classes {
+		colors = append(colors, class.Color)
+	}
+	e.SetGlobalOptions(charts.WithVisualMapOpts(opts.VisualMap{
+		Show: opts.Bool(false), Max: float32(len(colors) - 1), InRange: &opts.VisualMapInRange{Color: colors},
+	}))
+}

@@ -1,0 +1,262 @@
+package chart
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/go-analyze/charts"
+
+	"github.com/retrysim/retrysim/reports/internal/words"
+)
+
+// SVG draws the chart at the given width, with its legend below if asked.
+//
+// It uses the library's painter and not its ready-made charts, which have neither
+// a numeric X axis nor shaded stretches.
+func (c *Chart) SVG(width int, legend bool) ([]byte, error) {
+	height := c.Height()
+	if legend {
+		height += laneHeight
+	}
+	d := drawing{
+		Chart: c, p: charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: width, Height: height}),
+		x0: c.left(), x1: width - marginRight, y0: c.Height() - marginBottom, y1: marginTop,
+	}
+	switch {
+	case c.Cells != nil:
+		d.laneNames()
+		d.cells()
+	case c.Lanes != nil:
+		d.laneNames()
+		d.xAxis()
+		d.tracks()
+	default:
+		d.yAxis()
+		d.xAxis()
+		d.series()
+	}
+	d.overlays()
+	d.text(c.X.Label, (d.x0+d.x1)/2, d.y0+36, centered, ink)
+	if legend {
+		d.legend(height - 8)
+	}
+	return d.p.Bytes()
+}
+
+type drawing struct {
+	*Chart
+	p              *charts.Painter
+	x0, x1, y0, y1 int     // the plot's left, right, bottom and top
+	top            float64 // the value at y1
+}
+
+// How much of a text lies left of its place.
+const (
+	leftAligned  = 0.0
+	centered     = 0.5
+	rightAligned = 1.0
+)
+
+func font(color string) charts.FontStyle {
+	return charts.FontStyle{FontSize: 9, FontColor: charts.ParseColor(color)}
+}
+
+func (d *drawing) width(s string) int { return d.p.MeasureText(s, 0, font(ink)).Width() }
+
+func (d *drawing) text(s string, x, y int, align float64, color string) {
+	d.p.Text(s, max(0, x-int(align*float64(d.width(s)))), y, 0, font(color))
+}
+
+func (d *drawing) rect(x0, y0, x1, y1 int, color string) {
+	d.p.FilledRect(x0, y0, x1, y1, charts.ParseColor(color), charts.ColorTransparent, 0)
+}
+
+func (d *drawing) line(points []charts.Point, color string, width float64, style Style) {
+	dashes := map[Style][]float64{Dashed: {7, 4}, Dotted: {2, 3}}[style]
+	d.p.DashedLineStroke(points, charts.ParseColor(color), width, dashes)
+}
+
+func segment(x0, y0, x1, y1 int) []charts.Point {
+	return []charts.Point{{X: x0, Y: y0}, {X: x1, Y: y1}}
+}
+
+// along returns the pixel that lies the given share of the way from a to b.
+func along(a, b int, share float64) int {
+	return a + int(math.Round(float64(b-a)*min(1, max(0, share))))
+}
+
+func (d *drawing) x(v float64) int { return along(d.x0, d.x1, (v-d.X.Min)/(d.X.Max-d.X.Min)) }
+
+func (d *drawing) y(v float64) int {
+	if d.Y.Log {
+		return along(d.y0, d.y1, math.Log(v)/math.Log(d.top)) //nolint:forbidigo // rounded to a pixel, and part of no digest
+	}
+	return along(d.y0, d.y1, v/d.top)
+}
+
+func (a Axis) step(span float64, ticks int) float64 {
+	if a.Whole {
+		span = max(span, float64(ticks))
+	}
+	return tickStep(span, ticks)
+}
+
+func (d *drawing) xAxis() {
+	d.line(segment(d.x0, d.y0, d.x1, d.y0), Grey, 1, Solid)
+	step := d.X.step(d.X.Max-d.X.Min, (d.x1-d.x0)/60)
+	for i := math.Ceil(d.X.Min / step); i*step <= d.X.Max; i++ {
+		x := d.x(i * step)
+		d.line(segment(x, d.y0, x, d.y0+4), Grey, 1, Solid)
+		d.text(strconv.FormatFloat(words.Round(i*step, 12)+0, 'f', -1, 64), x, d.y0+18, centered, ink)
+	}
+}
+
+func (d *drawing) yAxis() {
+	peak := max(d.Y.Max, d.Peak())
+	if peak == 0 {
+		peak = 1
+	}
+	ticks, step := []float64{0}, d.Y.step(peak, 5)
+	if d.Y.Log {
+		ticks = []float64{1, 10}
+	}
+	for d.top = ticks[len(ticks)-1]; d.top < peak; ticks = append(ticks, d.top) {
+		if d.Y.Log {
+			d.top *= 10
+		} else {
+			d.top = words.Round(d.top+step, 12)
+		}
+	}
+	for _, v := range ticks {
+		d.line(segment(d.x0, d.y(v), d.x1, d.y(v)), gridLine, 1, Solid)
+		d.text(charts.FormatValueHumanizeShort(v, 3, false), d.x0-8, d.y(v)+4, rightAligned, ink)
+	}
+}
+
+func (d *drawing) series() {
+	var stack []float64
+	for _, s := range d.Series {
+		if !s.stacked() {
+			d.curve(s)
+			continue
+		}
+		stack = append(stack, make([]float64, max(0, len(s.Values)-len(stack)))...)
+		below := slices.Clone(stack[:len(s.Values)])
+		for i, v := range s.Values {
+			stack[i] += v
+			if s.Style == Bar && v > 0 { // at least a pixel, so that a rare value shows
+				d.rect(d.x(s.x(i)-0.4*s.Step), min(d.y(stack[i]), d.y(below[i])-1), d.x(s.x(i)+0.4*s.Step), d.y(below[i]), s.Color)
+			}
+		}
+		if s.Style == Area {
+			floor := d.points(s, below, 0)
+			slices.Reverse(floor)
+			d.p.FillArea(append(d.points(s, stack[:len(below)], 0), floor...), charts.ParseColor(s.Color))
+		}
+	}
+}
+
+// points places values, the first of which is number from of s.
+func (d *drawing) points(s Series, values []float64, from int) []charts.Point {
+	var points []charts.Point
+	add := func(x, v float64) {
+		p := charts.Point{X: d.x(x), Y: d.y(v)}
+		if n := len(points); n > 1 && points[n-1].Y == p.Y && points[n-2].Y == p.Y {
+			points = points[:n-1] // a level stretch needs only its ends
+		}
+		points = append(points, p)
+	}
+	for i, v := range values {
+		if x := s.x(from + i); s.Steps {
+			add(x-s.Step/2, v)
+			add(x+s.Step/2, v)
+		} else {
+			add(x, v)
+		}
+	}
+	return points
+}
+
+func (d *drawing) curve(s Series) {
+	from := 0
+	var dots []charts.Point
+	for i, v := range append(slices.Clone(s.Values), math.NaN()) {
+		if math.IsNaN(v) {
+			if i-from > 1 {
+				d.line(d.points(s, s.Values[from:i], from), s.Color, lineWidth, s.Style)
+			}
+			from = i + 1
+		} else if s.Dots || s.alone(i) {
+			dots = append(dots, charts.Point{X: d.x(s.x(i)), Y: d.y(v)})
+		}
+	}
+	d.p.Dots(dots, charts.ParseColor(s.Color), charts.ColorTransparent, 0, 2.5)
+}
+
+const lineWidth = 2
+
+func (d *drawing) overlays() {
+	for _, s := range d.Shades {
+		d.rect(d.x(s.From), d.y1, max(d.x(s.To), d.x(s.From)+2), d.y0, shadeColor)
+		d.text(s.Label, (d.x(s.From)+d.x(s.To))/2, d.y1-6, centered, ink)
+	}
+	for _, m := range d.Marks {
+		d.line(segment(d.x(m.At), d.y1, d.x(m.At), d.y0), m.Color, 1.5, Dashed)
+	}
+}
+
+// lane returns the middle of a lane.
+func (d *drawing) lane(i int) int { return along(d.y1, d.y0, (float64(i)+0.5)/float64(len(d.Lanes))) }
+
+func (d *drawing) laneNames() {
+	for i, name := range d.Lanes {
+		d.text(words.Clip(name, laneChars), d.x0-8, d.lane(i)+4, rightAligned, ink)
+	}
+}
+
+func (d *drawing) tracks() {
+	for i := range d.Lanes {
+		d.line(segment(d.x0, d.lane(i), d.x1, d.lane(i)), gridLine, 1, Solid)
+	}
+	for _, t := range d.Tracks {
+		for _, s := range t.Spans {
+			x0, x1, y := d.x(s.From), d.x(s.To), d.lane(s.Lane)
+			switch t.Shape {
+			case Block:
+				d.rect(x0, y-8, max(x1, x0+3), y+8, t.Color)
+			case Thread:
+				d.line(segment(x0, y, x1, y), t.Color, lineWidth, Solid)
+			case Diamond:
+				d.p.FilledDiamond(x0, y, 13, 13, charts.ParseColor(t.Color), charts.ColorWhite, 1)
+			}
+		}
+	}
+}
+
+func (d *drawing) cells() {
+	edge := func(column int) int { return along(d.x0, d.x1, float64(column)/float64(len(d.Columns))) }
+	room := edge(1) - edge(0)
+	for j, name := range d.Columns {
+		d.text(words.Clip(name, max(2, room/charWidth)), edge(j)+room/2, d.y0+18, centered, ink)
+	}
+	for i, row := range d.Cells {
+		for j, cell := range row {
+			class := d.Classes[cell.Class]
+			d.rect(edge(j)+1, d.lane(i)-cellHeight/2+1, edge(j+1)-1, d.lane(i)+cellHeight/2-1, class.Color)
+			if d.width(cell.Text) < room {
+				d.text(cell.Text, edge(j)+room/2, d.lane(i)+4, centered, class.ink())
+			}
+		}
+	}
+}
+
+func (d *drawing) legend(y int) {
+	d.text(d.Y.Label, 0, 10, leftAligned, ink)
+	x := d.x0
+	for _, key := range d.Legend() {
+		d.rect(x, y-9, x+10, y+1, key.Color)
+		d.text(key.Name, x+14, y, leftAligned, ink)
+		x += d.width(key.Name)*6/5 + 24 // the reader's font may be wider
+	}
+}

@@ -1,0 +1,91 @@
+// Puts an interactive chart in place of each SVG, if ECharts has loaded.
+addEventListener("DOMContentLoaded", () => {
+  if (!window.echarts) return;
+  const full = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
+  const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+  const timed = [];
+
+  // A tooltip is built from text nodes, so that no name is read as HTML.
+  function tooltip(lines) {
+    const box = document.createElement("div");
+    for (const [text, color] of lines) {
+      const line = box.appendChild(document.createElement("div"));
+      line.textContent = text;
+      if (color) line.style.cssText = "padding-left:6px;border-left:8px solid " + color;
+    }
+    return box;
+  }
+
+  function complete(option, names) {
+    const x = option.xAxis[0], y = option.yAxis[0];
+    option.textStyle = { fontFamily: "Roboto, Arial, sans-serif" };
+    option.tooltip = { confine: true, padding: 8, textStyle: { fontSize: 12 }, extraCssText: "white-space:normal;max-width:300px" };
+    x.nameTextStyle = { color: x.axisLabel.color };
+    y.axisTick = { show: false };
+    // Series go by number, since two may share a name.
+    option.series.forEach((series, i) => Object.assign(series, { name: String(i), emphasis: { disabled: true }, showAllSymbol: true }));
+    if (y.type === "category") {
+      y.axisLabel.interval = 0;
+      option.tooltip.formatter = p => tooltip([[p.name]]);
+    } else {
+      y.axisLabel.formatter = v => short.format(v).replace("K", "k");
+      option.tooltip.trigger = "axis";
+      option.tooltip.formatter = points => tooltip([
+        [x.name + ": " + full.format(points[0].value[0])],
+        ...points.filter(p => p.value[1] !== "-").map(p => [names[p.seriesIndex] + ": " + full.format(p.value[1]), p.color]),
+      ]);
+    }
+    if (x.type === "category") {
+      Object.assign(option.series[0], { labelLayout: { hideOverlap: true } }).label.formatter = p => p.name;
+      return;
+    }
+    // The ends of an axis are seldom round numbers.
+    Object.assign(x.axisLabel, { showMinLabel: x.min === 0, showMaxLabel: false, formatter: v => String(+v.toPrecision(12)) });
+    Object.assign(option.series.at(-1), { z: 5, silent: true }).markLine.precision = 9;
+    option.series.at(-1).markArea.z = 4;
+    option.dataZoom = [{ type: "inside", disabled: true, filterMode: "none" }];
+    option.toolbox = { top: -99, feature: { dataZoom: { yAxisIndex: false, filterMode: "none" } } };
+  }
+
+  function zoomByDragging(chart, linked) {
+    const zoom = range => linked.forEach(c => c.dispatchAction({ type: "dataZoom", ...range }, { silent: true }));
+    chart.dispatchAction({ type: "takeGlobalCursor", key: "dataZoomSelect", dataZoomSelectActive: true });
+    chart.on("datazoom", ({ batch: [{ startValue, endValue }] }) => zoom({ startValue, endValue }));
+    chart.getZr().on("dblclick", () => zoom({ start: 0, end: 100 }));
+  }
+
+  // On a touch screen, a drag must scroll the page.
+  const zooms = !matchMedia("(pointer: coarse)").matches;
+  for (const figure of document.querySelectorAll("figure")) {
+    const plot = figure.querySelector(".plot");
+    const keys = [...figure.querySelectorAll(".legend .series")];
+    const option = JSON.parse(figure.querySelector("script").textContent);
+    complete(option, keys.map(key => key.textContent));
+    const box = plot.appendChild(document.createElement("div"));
+    box.className = "echart";
+    box.style.height = plot.dataset.height + "px";
+    const chart = echarts.init(box, null, { renderer: "svg" });
+    chart.setOption(option);
+    plot.classList.add("live");
+    new ResizeObserver(() => chart.resize()).observe(box);
+
+    keys.forEach((key, i) => {
+      Object.assign(key, { role: "button", tabIndex: 0, ariaPressed: "true" });
+      key.onkeydown = e => { if (e.key === "Enter") key.click(); };
+      key.onclick = () => {
+        key.ariaPressed = String(key.ariaPressed !== "true");
+        chart.dispatchAction({ type: "legendToggleSelect", name: String(i) });
+      };
+    });
+    const shared = figure.classList.contains("timed");
+    if (shared) timed.push(chart);
+    if (zooms && option.dataZoom) zoomByDragging(chart, shared ? timed : [chart]);
+  }
+
+  const first = document.querySelector("figure.timed");
+  if (first && zooms) {
+    const hint = Object.assign(document.createElement("p"), { className: "note" });
+    hint.textContent = "Drag across a chart to zoom, and double-click to go back. Click a name to hide its series.";
+    first.parentNode.before(hint);
+  }
+});
