@@ -26,11 +26,11 @@ type Row struct {
 	Values     []string         `json:"values,omitempty"` // one for each axis
 	Properties map[string]Tally `json:"properties"`
 
-	Success  Estimate `json:"success"` // the share of calls
-	Load     Estimate `json:"load"`    // multiplied through the tiers below
-	PeakLoad Estimate `json:"peak_load"`
-	P99MS    Estimate `json:"p99_ms"`
-	Wasted   Estimate `json:"wasted"` // requests, at all services
+	Success  Estimate `json:"success"`   // the share of calls
+	Load     Estimate `json:"load"`      // multiplied through the tiers below
+	PeakLoad Estimate `json:"peak_load"` // of the worst group, downstream calls included
+	P99MS    Estimate `json:"p99_ms"`    // of the worst group, in the runs that had a success
+	Wasted   Estimate `json:"wasted"`    // requests, at all services
 	// Unconfirmed is the share of all orders whose call never saw success.
 	Unconfirmed Estimate `json:"unconfirmed"`
 	// Faulted counts the runs in which recovery could be judged, Recovered those
@@ -39,7 +39,7 @@ type Row struct {
 	Recovered  int      `json:"recovered"`
 	RecoveryMS Estimate `json:"recovery_ms"`
 
-	// First is the run of the first seed, for charts.
+	// First is the run of the first seed. It has Series if the comparison was asked for them.
 	First *Result `json:"-"`
 }
 
