@@ -3,9 +3,8 @@ package series
 import (
 	"time"
 
-	"github.com/DataDog/sketches-go/ddsketch"
-
 	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/properties/internal/histogram"
 )
 
 // reach widens the buckets until they cover the given time.
@@ -36,13 +35,8 @@ func (s *Sink) fold(n, size int) {
 	for i := range s.ended {
 		s.ended[i].fold(n, size, sum)
 	}
-	s.latency.fold(n, size, func(a, b *ddsketch.DDSketch) *ddsketch.DDSketch {
-		if a == nil {
-			return b
-		}
-		if b != nil {
-			_ = a.MergeWith(b) // fails only if their accuracies differ
-		}
+	s.latency.fold(n, size, func(a, b histogram.Histogram) histogram.Histogram {
+		a.Merge(&b)
 		return a
 	})
 }
@@ -79,8 +73,8 @@ func (s *Sink) Finish(end time.Duration) *journal.Series {
 	for _, c := range s.ended {
 		out.Ended = append(out.Ended, c)
 	}
-	for _, sketch := range s.latency {
-		out.P50, out.P99 = append(out.P50, quantile(sketch, 0.5)), append(out.P99, quantile(sketch, 0.99))
+	for _, h := range s.latency {
+		out.P50, out.P99 = append(out.P50, quantile(&h, 0.5)), append(out.P99, quantile(&h, 0.99))
 	}
 	if s.bucket > 2*closeUpBucket && end > s.closeUpFrom {
 		size := int(min(maxBuckets, (end-s.closeUpFrom)/closeUpBucket+1))
@@ -114,10 +108,9 @@ func (s *Sink) settle(end time.Duration) {
 	}
 }
 
-func quantile(sketch *ddsketch.DDSketch, q float64) time.Duration {
-	if sketch == nil {
+func quantile(h *histogram.Histogram, q float64) time.Duration {
+	if h.Count() == 0 {
 		return -1
 	}
-	v, _ := sketch.GetValueAtQuantile(q) // fails only for an empty sketch
-	return time.Duration(v)
+	return h.Quantile(q)
 }

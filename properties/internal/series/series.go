@@ -5,9 +5,8 @@ package series
 import (
 	"time"
 
-	"github.com/DataDog/sketches-go/ddsketch"
-
 	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/properties/internal/histogram"
 )
 
 const (
@@ -19,8 +18,6 @@ const (
 
 	closeUpBucket = 25 * time.Millisecond
 	closeUpLead   = time.Second
-	// latencyAccuracy is the relative error of a percentile.
-	latencyAccuracy = 0.02
 )
 
 // A Sink builds the series of one run.
@@ -33,7 +30,7 @@ type Sink struct {
 	groups   []group
 	services []service
 	ended    [journal.ReasonUnfinished + 1]column[int64]
-	latency  column[*ddsketch.DDSketch]
+	latency  column[histogram.Histogram]
 
 	closeUpFrom                  time.Duration
 	closeUpFirst, closeUpRetries column[int64]
@@ -160,11 +157,7 @@ func (s *Sink) callEnded(e *journal.Event, i int) {
 	if e.Reason == journal.ReasonSuccess {
 		s.succeeded.add(e.Call)
 		s.out.SucceededAfter.Add(int(e.Attempt))
-		sketch := s.latency.at(i)
-		if *sketch == nil {
-			*sketch, _ = ddsketch.NewDefaultDDSketch(latencyAccuracy) // fails only for an accuracy outside (0, 1)
-		}
-		_ = (*sketch).Add(float64(e.Span)) // every duration is within its range
+		s.latency.at(i).Add(e.Span)
 	} else {
 		s.failed.add(e.Call)
 		s.out.FailedAfter.Add(int(e.Attempt))
