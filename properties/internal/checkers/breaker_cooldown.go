@@ -1,0 +1,108 @@
+package checkers
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/retrysim/retrysim/actors/journal"
+)
+
+// cooldown checks that nothing is sent while a breaker is open or within its declared
+// cooldown, and that only a probe's result ends half-open.
+type cooldown struct {
+	Verdict
+	breakers breakers[phase]
+}
+
+type phase struct {
+	state  journal.State
+	opened time.Duration
+	probes map[attempt]bool // in flight and sent since the opening; keyed without their times
+	// cause is the result, if any, that came since the last attempt was sent: what a change now would answer.
+	cause   attempt
+	ending  ending
+	byProbe bool
+}
+
+func newCooldown(v Verdict) *cooldown {
+	return &cooldown{Verdict: v, breakers: make(breakers[phase], len(v.Setup.Groups))}
+}
+
+func (*cooldown) Kinds() journal.KindSet {
+	return journal.Kinds(journal.AttemptSent, journal.AttemptEnded, journal.Refused, journal.CallEnded,
+		journal.BreakerChanged, journal.Restarted)
+}
+
+func (c *cooldown) Observe(e *journal.Event) {
+	if e.Kind == journal.Restarted {
+		c.breakers.restart(c.Setup, e)
+		return
+	}
+	p := c.breakers.at(c.Setup, e)
+	id := attempt{call: e.Call, number: e.Attempt}
+	switch {
+	case e.Kind == journal.BreakerChanged:
+		c.changed(p, e)
+	case p.state == journal.Closed:
+	case e.Kind == journal.AttemptSent:
+		c.sent(p, e)
+		if p.probes == nil {
+			p.probes = map[attempt]bool{}
+		}
+		p.probes[id], p.cause, p.byProbe = true, attempt{}, false
+	case e.Kind == journal.AttemptEnded:
+		p.cause, p.ending, p.byProbe = attemptOf(e), endingOf(e), p.probes[id]
+		delete(p.probes, id)
+		if !p.byProbe && (e.Outcome != journal.Canceled || c.group(e).Hosted) {
+			c.Exercised++
+		}
+	case e.Kind == journal.Refused && e.Reason == journal.ReasonBreaker,
+		e.Kind == journal.CallEnded && c.group(e).Hosted && e.Attempt == 0 && e.Reason != journal.ReasonUnfinished:
+		c.Exercised++
+	}
+}
+
+func (c *cooldown) sent(p *phase, e *journal.Event) {
+	g, waited := c.group(e), e.At-p.opened
+	var when string
+	switch {
+	case c.Failed():
+		return
+	case waited < g.Policy.Cooldown-g.Slack:
+		when = fmt.Sprintf("%v into a cooldown of %v", waited, g.Policy.Cooldown)
+	case p.state == journal.Open:
+		when = "while its breaker was open"
+	default:
+		return
+	}
+	c.Fail(e.At, breakerOwner(c.Setup, e)+" sent an attempt "+when, note(p.opened, "breaker opened"), attemptOf(e).did("sent"))
+}
+
+func (c *cooldown) changed(p *phase, e *journal.Event) {
+	switch {
+	case e.State == p.state:
+		return
+	case p.state != journal.Closed && e.State != journal.HalfOpen && !p.byProbe && !c.Failed():
+		evidence := []journal.Evidence{note(p.opened, "breaker opened"), note(e.At, "breaker went from %v to %v", p.state, e.State)}
+		if p.cause.call != 0 {
+			evidence = slices.Insert(evidence, 1, p.cause.did("%v, but was sent before the opening", p.ending))
+		}
+		c.Fail(e.At, fmt.Sprintf("the breaker of %s went from %v to %v without a probe's result",
+			breakerOwner(c.Setup, e), p.state, e.State), evidence...)
+	}
+	if e.State == journal.Open {
+		p.opened = e.At
+		clear(p.probes)
+	}
+	p.state, p.cause, p.byProbe = e.State, attempt{}, false
+}
+
+func (c *cooldown) Finish(end time.Duration) journal.PropertyResult {
+	for i := range c.Setup.Groups {
+		if g := &c.Setup.Groups[i]; g.Inferred {
+			c.caveat(g.Name + " does not report its breaker's changes, so it was not checked")
+		}
+	}
+	return c.Verdict.Finish(end)
+}

@@ -1,0 +1,43 @@
+package checkers
+
+import "github.com/retrysim/retrysim/actors/journal"
+
+// breakers holds a T for each breaker, by group and instance. It allocates only for those asked for.
+type breakers[T any] [][][]T
+
+// at returns the place of the breaker that e is about. The pointer is good until the next call.
+func (b breakers[T]) at(setup *journal.Setup, e *journal.Event) *T {
+	if b[e.Group] == nil {
+		b[e.Group] = make([][]T, setup.Groups[e.Group].Instances)
+	}
+	instance := &b[e.Group][e.Instance]
+	if missing := int(e.Breaker) + 1 - len(*instance); missing > 0 {
+		*instance = append(*instance, make([]T, missing)...)
+	}
+	return &(*instance)[e.Breaker]
+}
+
+// restart forgets the breakers that e, a Restarted, makes new.
+func (b breakers[T]) restart(setup *journal.Setup, e *journal.Event) {
+	if g := downstreamOf(setup, e.Service); g >= 0 && b[g] != nil {
+		clear(b[g][e.Replica])
+	}
+}
+
+// downstreamOf returns the group of a service's own calls, or -1.
+func downstreamOf(setup *journal.Setup, service int32) int {
+	for i := range setup.Groups {
+		if g := &setup.Groups[i]; g.Downstream && g.Owner == service {
+			return i
+		}
+	}
+	return -1
+}
+
+// breakerOwner names the instance, and the replica if it has a breaker for each.
+func breakerOwner(setup *journal.Setup, e *journal.Event) string {
+	if g := &setup.Groups[e.Group]; g.Breakers > 1 {
+		return Instance(setup, e) + " (calling " + indexed(setup.Services[g.Target].Name, e.Breaker) + ")"
+	}
+	return Instance(setup, e)
+}

@@ -1,0 +1,57 @@
+package checkers
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/properties/internal/checkers/recovery"
+)
+
+// recovers checks that from some time after the last fault, calls succeed nearly
+// as often as before the first. It words what the history finds.
+type recovers struct {
+	Verdict
+	history *recovery.History
+	within  time.Duration
+	to      float64
+}
+
+func (*recovers) Kinds() journal.KindSet { return 0 }
+
+func (*recovers) Observe(*journal.Event) {}
+
+func (c *recovers) Finish(end time.Duration) journal.PropertyResult {
+	f := c.history.Judge(c.within, c.to)
+	if f.Unjudged != "" {
+		c.caveat(f.Unjudged)
+		return c.Verdict.Finish(end)
+	}
+	before := percent(f.Before.Succeeded, f.Before.Calls())
+	after := fmt.Sprintf("%d of %s succeeded from %s to %s (%s), short of %s of the %s before the first fault",
+		f.After.Succeeded, count(f.After.Calls(), "call", "calls"), instant(f.From), instant(f.Until),
+		percent(f.After.Succeeded, f.After.Calls()), share(c.to), before)
+	switch f.Outcome {
+	case recovery.Unclear:
+		c.caveat(after + ", but that is too few calls to rule out chance")
+		return c.Verdict.Finish(end)
+	case recovery.WithinChance:
+		c.caveat(after + ", but by no more than chance explains")
+	case recovery.Short, recovery.AllHung:
+		if f.Outcome == recovery.AllHung {
+			after = "every caller of " + c.Setup.Groups[f.Group].Name + " was left hanging"
+		}
+		evidence := []journal.Evidence{
+			note(f.FirstBegan.At, "%s began; %s of calls had succeeded", faultName(c.Setup, f.FirstBegan.Fault), before),
+			Describe(c.Setup, &f.LastEnded),
+			note(f.Until, "%d of %s had failed since %s", f.After.Failed, count(f.After.Calls(), "call", "calls"), instant(f.From)),
+		}
+		if f.Hung > 0 {
+			evidence[2].Text += fmt.Sprintf(", %d of them by hanging", f.Hung)
+			evidence[2].Call = f.HungCall
+		}
+		c.Fail(f.Until, after, evidence...)
+	}
+	c.Exercised = 1
+	return c.Verdict.Finish(end)
+}

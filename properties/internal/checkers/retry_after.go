@@ -1,0 +1,43 @@
+package checkers
+
+import (
+	"fmt"
+
+	"github.com/retrysim/retrysim/actors/journal"
+)
+
+// retryAfter checks that no retry is sooner than the reply before it asked.
+type retryAfter struct {
+	Verdict
+	calls calls[asked]
+}
+
+// asked is the reply whose Retry-After reaches furthest.
+type asked struct {
+	attempt
+	ending
+}
+
+func (*retryAfter) Kinds() journal.KindSet {
+	return journal.Kinds(journal.AttemptSent, journal.AttemptEnded, journal.CallEnded)
+}
+
+func (c *retryAfter) Observe(e *journal.Event) {
+	switch e.Kind {
+	case journal.AttemptEnded:
+		if e.Outcome != journal.Replied || e.RetryAfter <= 0 {
+			return
+		}
+		c.Exercised++
+		if a := c.calls[e.Call]; e.RetryAfter > a.retryAfter-(e.At-a.at) {
+			c.calls[e.Call] = asked{attemptOf(e), endingOf(e)}
+		}
+	case journal.AttemptSent:
+		if a, ok := c.calls[e.Call]; ok && e.At-a.at < a.retryAfter-c.group(e).Slack && !c.Failed() {
+			c.Fail(e.At, fmt.Sprintf("%s retried %s after %v, when asked to wait %v",
+				Instance(c.Setup, e), callName(e.Call), e.At-a.at, a.retryAfter), a.did("%v", a.ending), attemptOf(e).did("sent"))
+		}
+	case journal.CallEnded:
+		c.calls.end(c.group(e), e.Call)
+	}
+}

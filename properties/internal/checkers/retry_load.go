@@ -1,0 +1,165 @@
+package checkers
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/retrysim/retrysim/actors/journal"
+)
+
+// million is one retry. In floating point, 1.2 − 1 < 0.2.
+const million = 1_000_000
+
+// retryLoad checks that in every interval [a, b] a group's retries are at most
+// ratio × its first attempts in [a − window, b], plus the reserve.
+//
+// One balance stands for all intervals: it is the room left in the tightest one
+// that ends now. A first attempt adds to it, and a retry takes from it after
+// cutting it to what the last window earned, which is to spend the oldest credit first.
+type retryLoad struct {
+	Verdict
+	settings       Settings
+	ratio, reserve int64
+	groups         []account
+	failures       int64
+	retries        int64
+	// overdrawn says that a balance went below the reserve at the instant now,
+	// which a first attempt of the same instant may still mend.
+	overdrawn bool
+	now       time.Duration
+}
+
+type account struct {
+	balance int64
+	window  time.Duration
+	firsts  timeQueue // of the last window, and maybe earlier
+	// The tightest interval, for evidence.
+	from, last                attempt
+	earned, retries, forgiven int64
+}
+
+func newRetryLoad(v Verdict, o Settings) *retryLoad {
+	c := &retryLoad{
+		Verdict: v, settings: o, groups: make([]account, len(v.Setup.Groups)),
+		ratio: int64(math.Round(o.Max*million)) - million, reserve: int64(o.Reserve) * million,
+	}
+	for i := range c.groups {
+		c.groups[i].window = o.Window + v.Setup.Groups[i].Slack
+	}
+	return c
+}
+
+func (*retryLoad) Kinds() journal.KindSet {
+	return journal.Kinds(journal.AttemptSent, journal.AttemptEnded, journal.Restarted)
+}
+
+func (c *retryLoad) Observe(e *journal.Event) {
+	if e.Kind == journal.AttemptEnded {
+		if retryable(c.group(e), e) {
+			c.failures++
+		}
+		return
+	}
+	if c.overdrawn && e.At > c.now {
+		c.judge()
+	}
+	switch {
+	case e.Kind == journal.Restarted:
+		c.restart(e)
+	case e.Attempt == 1:
+		a := &c.groups[e.Group]
+		a.balance += c.ratio
+		a.earned++
+		a.firsts.push(e.At, e.At-a.window)
+	default:
+		c.retry(e)
+	}
+}
+
+func (c *retryLoad) retry(e *journal.Event) {
+	c.retries++
+	a := &c.groups[e.Group]
+	a.firsts.dropBefore(e.At - a.window)
+	if firsts := int64(a.firsts.count); a.retries == 0 || a.balance >= firsts*c.ratio {
+		a.balance, a.from = firsts*c.ratio, attemptOf(e)
+		a.earned, a.retries, a.forgiven = firsts, 0, 0
+	}
+	a.retries++
+	if a.balance -= million; a.balance < -c.reserve {
+		a.last, c.overdrawn, c.now = attemptOf(e), true, e.At
+	}
+}
+
+// restart allows one more instance's reserve to each interval that spans it. Merely
+// cancelling debt would not do: what the old instance borrowed may have been set
+// against a sibling's credit, which that sibling is still free to spend.
+func (c *retryLoad) restart(e *journal.Event) {
+	if g := downstreamOf(c.Setup, e.Service); g >= 0 {
+		reserve := int64(c.Setup.Groups[g].Policy.Reserve)
+		c.groups[g].balance += reserve * million
+		c.groups[g].forgiven += reserve
+	}
+}
+
+func (c *retryLoad) judge() {
+	c.overdrawn = false
+	for i := range c.groups {
+		a := &c.groups[i]
+		if a.balance >= -c.reserve || c.Failed() {
+			continue
+		}
+		allowed := strconv.FormatFloat(float64(a.retries*million+a.balance+c.reserve)/million, 'f', -1, 64)
+		detail := fmt.Sprintf("%s sent %s from %s on, where a load of %v× allows %s for its %s since %s",
+			c.Setup.Groups[i].Name, count(a.retries, "retry", "retries"), instant(a.from.at), c.settings.Max, allowed,
+			count(a.earned, "first attempt", "first attempts"), instant(max(0, a.from.at-c.settings.Window)))
+		if extra := int64(c.settings.Reserve) + a.forgiven; extra > 0 {
+			detail += fmt.Sprintf(" and a reserve of %d", extra)
+		}
+		evidence := []journal.Evidence{a.from.did("sent: retry 1"), a.last.did("sent: retry %d, of %s allowed", a.retries, allowed)}
+		if a.retries == 1 {
+			evidence = evidence[1:]
+		}
+		c.Fail(c.now, detail, evidence...)
+	}
+}
+
+func (c *retryLoad) Finish(end time.Duration) journal.PropertyResult {
+	if c.overdrawn {
+		c.judge()
+	}
+	c.Exercised = max(c.failures, c.retries) // a client may retry what it should not
+	return c.Verdict.Finish(end)
+}
+
+// A timeQueue is a ring of times in order. Its length is a power of two.
+type timeQueue struct {
+	ring        []time.Duration
+	head, count int
+}
+
+// push adds t. It drops the times before oldest if it needs the room.
+func (q *timeQueue) push(t, oldest time.Duration) {
+	if q.count == len(q.ring) {
+		q.makeRoom(oldest)
+	}
+	q.ring[(q.head+q.count)&(len(q.ring)-1)] = t
+	q.count++
+}
+
+func (q *timeQueue) makeRoom(oldest time.Duration) {
+	if q.dropBefore(oldest); q.count == len(q.ring) {
+		ring := make([]time.Duration, max(16, 2*q.count))
+		n := copy(ring, q.ring[q.head:])
+		copy(ring[n:], q.ring[:q.head])
+		q.ring, q.head = ring, 0
+	}
+}
+
+func (q *timeQueue) dropBefore(t time.Duration) {
+	for q.count > 0 && q.ring[q.head] < t {
+		q.head = (q.head + 1) & (len(q.ring) - 1)
+		q.count--
+	}
+}

@@ -1,0 +1,189 @@
+package checkers
+
+import (
+	"slices"
+	"time"
+
+	"github.com/retrysim/retrysim/actors/journal"
+)
+
+// singleProbe checks that from a breaker's opening until an attempt sent since then
+// succeeds, at most one such attempt is in flight. It takes no word for the
+// breaker's closing, or for which attempt is the probe.
+type singleProbe struct {
+	Verdict
+	breakers breakers[watch]
+	watched  int // breakers; while there is none, most events mean nothing
+	hosted   bool
+	inferred bool
+	// silent lists the calls of inferred groups that have just started and sent nothing yet.
+	silent []journal.Event
+}
+
+type watch struct {
+	on     bool
+	opened time.Duration // the earliest opening that no success has answered
+	probe  attempt       // the attempt in flight, if its call is not 0
+	// A success answers only the openings before its attempt was sent.
+	reopened   bool
+	reopenedAt time.Duration
+
+	// For an inferred breaker.
+	sawFailure  bool
+	lastSuccess time.Duration
+}
+
+func newSingleProbe(v Verdict) *singleProbe {
+	c := &singleProbe{Verdict: v, breakers: make(breakers[watch], len(v.Setup.Groups))}
+	for i := range v.Setup.Groups {
+		c.hosted = c.hosted || v.Setup.Groups[i].Hosted
+		c.inferred = c.inferred || v.Setup.Groups[i].Inferred
+	}
+	return c
+}
+
+func (c *singleProbe) Kinds() journal.KindSet {
+	kinds := journal.Kinds(journal.AttemptSent, journal.AttemptEnded, journal.Refused, journal.BreakerChanged, journal.Restarted)
+	if c.hosted {
+		kinds |= journal.Kinds(journal.CallStarted, journal.CallEnded)
+	}
+	return kinds
+}
+
+func (c *singleProbe) Observe(e *journal.Event) {
+	if c.watched > 0 || c.inferred || e.Kind == journal.BreakerChanged {
+		c.observe(e)
+	}
+}
+
+func (c *singleProbe) observe(e *journal.Event) {
+	if c.inferred {
+		c.infer(e)
+	}
+	if e.Kind == journal.Restarted {
+		c.breakers.restart(c.Setup, e) // watched stays too high, which costs only time
+		return
+	}
+	w := c.breakers.at(c.Setup, e)
+	switch {
+	case e.Kind == journal.BreakerChanged:
+		if e.State == journal.Open {
+			c.open(w, e.At)
+		}
+	case !w.on:
+	case w.probe.call == 0:
+		if e.Kind == journal.AttemptSent {
+			w.probe = attemptOf(e)
+		}
+	case e.Kind == journal.AttemptEnded:
+		if w.probe.is(e) {
+			c.probeEnded(w, e)
+		}
+	case e.Kind == journal.AttemptSent:
+		c.second(w, e)
+	case c.asks(w, e):
+		c.Exercised++
+	}
+}
+
+// asks reports whether e shows another caller asking while the probe is out.
+func (c *singleProbe) asks(w *watch, e *journal.Event) bool {
+	switch {
+	case e.Kind == journal.Refused:
+		return e.Reason == journal.ReasonBreaker
+	case !c.group(e).Hosted:
+		return false
+	case e.Kind == journal.CallEnded: // one that started after the probe left has been counted
+		return e.Attempt == 0 && e.Reason != journal.ReasonUnfinished && e.At-e.Span < w.probe.at
+	}
+	return e.Kind == journal.CallStarted
+}
+
+func (c *singleProbe) open(w *watch, at time.Duration) {
+	switch {
+	case !w.on:
+		w.on, w.opened = true, at
+		c.watched++
+	case w.probe.call != 0:
+		w.reopened, w.reopenedAt = true, at
+	default:
+		w.opened = at
+	}
+}
+
+func (c *singleProbe) probeEnded(w *watch, e *journal.Event) {
+	if w.reopened {
+		w.opened = w.reopenedAt
+	} else if e.Succeeded() {
+		c.close(w)
+	}
+	w.probe, w.reopened = attempt{}, false
+}
+
+func (c *singleProbe) close(w *watch) {
+	if w.on {
+		w.on, w.probe = false, attempt{}
+		c.watched--
+	}
+}
+
+func (c *singleProbe) second(w *watch, e *journal.Event) {
+	c.Exercised++
+	if c.Failed() {
+		return
+	}
+	evidence := []journal.Evidence{note(w.opened, "breaker opened"), w.probe.did("sent")}
+	if c.group(e).Inferred {
+		evidence[0].Text = "a call sent nothing, so the breaker was open"
+	}
+	if w.reopened {
+		evidence = append(evidence, note(w.reopenedAt, "breaker opened again"))
+	}
+	c.Fail(e.At, breakerOwner(c.Setup, e)+" had 2 probes in flight",
+		append(evidence, attemptOf(e).did("sent, %v still out", w.probe))...)
+}
+
+// infer works out a breaker's state from outside: a call that sends nothing at the
+// instant it starts was refused, and the next success of any attempt closes the
+// breaker, since the real probe may have left before the first refusal.
+func (c *singleProbe) infer(e *journal.Event) {
+	c.silent = slices.DeleteFunc(c.silent, func(start journal.Event) bool {
+		refused := e.At-start.At > c.group(&start).Slack
+		if start.Call == e.Call && e.Kind == journal.AttemptSent && !refused {
+			return true
+		}
+		if start.Call == e.Call && e.Kind == journal.CallEnded {
+			if e.Reason == journal.ReasonSuccess {
+				return true
+			}
+			refused = true
+		}
+		if w := c.breakers.at(c.Setup, &start); refused && w.sawFailure && !w.on && start.At > w.lastSuccess {
+			c.open(w, start.At)
+		}
+		return refused
+	})
+	switch {
+	case e.Kind == journal.Restarted || !c.group(e).Inferred:
+	case e.Kind == journal.CallStarted:
+		c.silent = append(c.silent, *e)
+	case e.Kind == journal.AttemptEnded:
+		if w := c.breakers.at(c.Setup, e); e.Succeeded() {
+			w.lastSuccess = e.At
+			c.close(w)
+		} else {
+			w.sawFailure = true
+		}
+	}
+}
+
+func (c *singleProbe) Finish(end time.Duration) journal.PropertyResult {
+	for i := range c.Setup.Groups {
+		if g := &c.Setup.Groups[i]; g.Inferred {
+			c.caveat(g.Name + " does not report its breaker's changes, so they were inferred, which can miss a violation")
+		}
+	}
+	r := c.Verdict.Finish(end)
+	r.Inferred = c.inferred && r.Verdict == journal.Held
+	return r
+}

@@ -1,0 +1,150 @@
+package checkers
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/retrysim/retrysim/actors/journal"
+)
+
+// Instance names the client process that e is about, such as "checkout[0]".
+func Instance(setup *journal.Setup, e *journal.Event) string {
+	return indexed(setup.Groups[e.Group].Name, e.Instance)
+}
+
+func replica(setup *journal.Setup, e *journal.Event) string {
+	s := &setup.Services[e.Service]
+	if s.Replicas > 1 {
+		return indexed(s.Name, e.Replica)
+	}
+	return s.Name
+}
+
+func indexed(name string, i int32) string { return fmt.Sprintf("%s[%d]", name, i) }
+
+// An attempt is enough of an event to name it later.
+type attempt struct {
+	at           time.Duration
+	call, origin journal.ID
+	number       int32
+}
+
+func attemptOf(e *journal.Event) attempt { return attempt{e.At, e.Call, e.Origin, e.Attempt} }
+
+func (a attempt) is(e *journal.Event) bool { return a.call == e.Call && a.number == e.Attempt }
+
+func (a attempt) String() string {
+	if a.number > 1 {
+		return fmt.Sprintf("%s attempt %d", callName(a.call), a.number)
+	}
+	return callName(a.call)
+}
+
+// did is the evidence that the attempt did something, such as "sent".
+func (a attempt) did(format string, args ...any) journal.Evidence {
+	return journal.Evidence{At: a.at, Call: a.origin, Text: a.String() + " " + fmt.Sprintf(format, args...)}
+}
+
+func callName(id journal.ID) string { return "call " + strconv.FormatUint(id.Serial(), 10) }
+
+func note(at time.Duration, format string, args ...any) journal.Evidence {
+	return journal.Evidence{At: at, Text: fmt.Sprintf(format, args...)}
+}
+
+// An ending is how an attempt ended.
+type ending struct {
+	outcome    journal.Outcome
+	status     int32
+	retryAfter time.Duration
+}
+
+func endingOf(e *journal.Event) ending { return ending{e.Outcome, e.Status, e.RetryAfter} }
+
+func (e ending) String() string {
+	switch {
+	case e.outcome == journal.TimedOut:
+		return "timed out"
+	case e.outcome == journal.Expired:
+		return "was cut off by its deadline"
+	case e.outcome == journal.Canceled:
+		return "was canceled"
+	case e.retryAfter > 0:
+		return fmt.Sprintf("got %d with Retry-After %v", e.status, e.retryAfter)
+	}
+	return fmt.Sprintf("got %d", e.status)
+}
+
+// Describe turns an event into a line of evidence.
+func Describe(setup *journal.Setup, e *journal.Event) journal.Evidence {
+	a, call := attemptOf(e), attempt{at: e.At, call: e.Call, origin: e.Origin}
+	switch e.Kind {
+	case journal.CallStarted:
+		return call.did("started")
+	case journal.AttemptSent:
+		return a.did("sent")
+	case journal.AttemptEnded:
+		return a.did("%v", endingOf(e))
+	case journal.WaitStarted:
+		return call.did("waits %v", e.Span)
+	case journal.Refused:
+		return call.did("refused by the %v", e.Reason)
+	case journal.CallEnded:
+		if e.Reason == journal.ReasonSuccess {
+			return call.did("succeeded after %v", e.Span)
+		}
+		return call.did("failed after %v: %v", e.Span, e.Reason)
+	case journal.BreakerChanged:
+		return note(e.At, "breaker of %s is %v", breakerOwner(setup, e), e.State)
+	case journal.RequestArrived:
+		return a.did("arrived at %s", replica(setup, e))
+	case journal.RequestAdmitted:
+		return a.did("admitted by %s", replica(setup, e))
+	case journal.WorkStarted:
+		return a.did("got a worker at %s", replica(setup, e))
+	case journal.QueueChanged:
+		return note(e.At, "%s has %d waiting", replica(setup, e), e.Depth)
+	case journal.Committed:
+		return a.did("committed order %d at %s", e.Order, replica(setup, e))
+	case journal.RequestEnded:
+		return a.did("ended at %s: %v", replica(setup, e), e.Fate)
+	case journal.MessageLost:
+		return a.did("lost a message")
+	case journal.FaultStarted:
+		return note(e.At, "%s began", faultName(setup, e.Fault))
+	case journal.FaultEnded:
+		return note(e.At, "%s ended", faultName(setup, e.Fault))
+	case journal.Restarted:
+		return note(e.At, "%s restarted", replica(setup, e))
+	case journal.LookupSent:
+		return call.did("asked what became of its key")
+	case journal.LookupAnswered:
+		if e.Order == 0 {
+			return call.did("was told that it has no order")
+		}
+		return call.did("was told of order %d", e.Order)
+	}
+	return note(e.At, "%v", e.Kind)
+}
+
+func faultName(setup *journal.Setup, i int32) string {
+	return fmt.Sprintf("fault %s on %s", setup.Faults[i].Kind, setup.Faults[i].Target)
+}
+
+// count is n and its noun.
+func count(n int64, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return strconv.FormatInt(n, 10) + " " + many
+}
+
+// instant words a time of the run as reports do.
+func instant(t time.Duration) string { return fmt.Sprintf("%.3fs", t.Seconds()) }
+
+// percent rounds down, so that a share just short of a bound never prints as the bound.
+func percent(part, whole int64) string {
+	return strconv.FormatFloat(float64(part*1000/max(whole, 1))/10, 'f', -1, 64) + "%"
+}
+
+func share(s float64) string { return strconv.FormatFloat(s*100, 'g', 10, 64) + "%" }

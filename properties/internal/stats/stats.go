@@ -1,0 +1,200 @@
+// Package stats counts what a run's result reports, from its events.
+package stats
+
+import (
+	"time"
+
+	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/properties/internal/histogram"
+)
+
+// Stats is a sink that fills in a result's clients, services and warnings.
+type Stats struct {
+	setup    *journal.Setup
+	groups   []group
+	services []service
+}
+
+type group struct {
+	journal.ClientResult
+	latency histogram.Histogram
+	lastEnd time.Duration
+	// The span of its first attempts.
+	firstSent, lastSent time.Duration
+	// The whole second being counted, and the totals before it.
+	secondEnd                    time.Duration
+	attemptsBefore, firstsBefore int64
+}
+
+type service struct {
+	journal.ServiceResult
+	origins journal.Table[orders]
+	next    int32 // the service that it calls, or -1
+}
+
+// orders is the number of an original call's orders at one service, and two flags.
+type orders uint32
+
+const (
+	confirmed orders = 1 << 31
+	settled   orders = 1 << 30
+)
+
+func (o orders) count() int64 { return int64(o &^ (confirmed | settled)) }
+
+// New returns the statistics of a run that has not begun.
+func New(setup *journal.Setup) *Stats {
+	s := &Stats{setup: setup, groups: make([]group, len(setup.Groups)), services: make([]service, len(setup.Services))}
+	for i := range s.services {
+		s.services[i].next = -1
+	}
+	for i := range setup.Groups {
+		if g := &setup.Groups[i]; g.Downstream {
+			s.services[g.Owner].next = g.Target
+		}
+	}
+	return s
+}
+
+// Kinds implements [journal.Sink].
+func (*Stats) Kinds() journal.KindSet {
+	return journal.Kinds(journal.CallStarted, journal.AttemptSent, journal.CallEnded, journal.BreakerChanged,
+		journal.Committed, journal.RequestEnded, journal.LookupSent, journal.LookupAnswered)
+}
+
+// Observe implements [journal.Sink].
+func (s *Stats) Observe(e *journal.Event) {
+	switch e.Kind {
+	case journal.CallStarted:
+		s.groups[e.Group].Calls++
+	case journal.AttemptSent:
+		s.groups[e.Group].sent(e)
+	case journal.CallEnded:
+		s.groups[e.Group].ended(e)
+		if e.Reason == journal.ReasonSuccess && e.Call == e.Origin {
+			s.confirm(e)
+		}
+	case journal.BreakerChanged:
+		if e.State == journal.Open {
+			s.groups[e.Group].BreakerTrips++
+		}
+	case journal.Committed:
+		s.services[e.Service].committed(e)
+	case journal.RequestEnded:
+		s.services[e.Service].ended(e)
+	case journal.LookupSent:
+		s.groups[e.Group].Lookups++
+	case journal.LookupAnswered:
+		s.services[e.Service].found(e)
+	}
+}
+
+func (g *group) sent(e *journal.Event) {
+	if e.At >= g.secondEnd {
+		g.endSecond()
+		g.secondEnd = e.At.Truncate(time.Second) + time.Second
+	}
+	g.Attempts++
+	if e.Attempt == 1 {
+		if g.FirstAttempts == 0 {
+			g.firstSent = e.At
+		}
+		g.FirstAttempts++
+		g.lastSent = e.At
+	}
+}
+
+func (g *group) endSecond() {
+	g.PeakLoad = max(g.PeakLoad, load(g.Attempts-g.attemptsBefore, g.FirstAttempts-g.firstsBefore))
+	g.attemptsBefore, g.firstsBefore = g.Attempts, g.FirstAttempts
+}
+
+func load(attempts, firsts int64) float64 { return float64(max(attempts, 1)) / float64(max(firsts, 1)) }
+
+func (g *group) ended(e *journal.Event) {
+	g.lastEnd = e.At
+	switch e.Reason {
+	case journal.ReasonSuccess:
+		g.Succeeded++
+		g.latency.Add(e.Span)
+	case journal.ReasonAttempts:
+		g.Failed.Attempts++
+	case journal.ReasonBudget:
+		g.Failed.Budget++
+	case journal.ReasonBreaker:
+		g.Failed.Breaker++
+	case journal.ReasonDeadline:
+		g.Failed.Deadline++
+	case journal.ReasonPermanent:
+		g.Failed.Permanent++
+	case journal.ReasonUnfinished:
+		g.Failed.Unfinished++
+	}
+}
+
+// confirm covers the call's orders at every tier, those still to come too.
+func (s *Stats) confirm(e *journal.Event) {
+	for i := e.Service; i >= 0; i = s.services[i].next {
+		o := s.services[i].origins.At(e.Origin)
+		s.services[i].Unconfirmed -= o.count()
+		*o |= confirmed
+	}
+}
+
+func (s *service) committed(e *journal.Event) {
+	o := s.origins.At(e.Origin)
+	s.Orders++
+	if o.count() > 0 {
+		s.Duplicates++
+	}
+	if *o&confirmed == 0 {
+		s.Unconfirmed++
+	}
+	*o++
+}
+
+// found counts one order for a call, however often it is looked up: a key names only one.
+func (s *service) found(e *journal.Event) {
+	if o := s.origins.At(e.Origin); e.Order != 0 && o.count() > 0 && *o&(confirmed|settled) == 0 {
+		s.Settled++
+		*o |= settled
+	}
+}
+
+func (s *service) ended(e *journal.Event) {
+	s.Requests++
+	switch e.Fate {
+	case journal.Served:
+		if e.Wasted {
+			s.Wasted++
+		}
+	case journal.Throttled:
+		s.Throttled++
+	case journal.Shed:
+		s.Shed++
+	case journal.Dropped:
+		s.Dropped++
+	}
+}
+
+// Finish writes the figures into r.
+func (s *Stats) Finish(r *journal.Result) {
+	r.Clients = make(map[string]journal.ClientResult, len(s.groups))
+	for i := range s.groups {
+		g := &s.groups[i]
+		g.endSecond()
+		g.Load, g.LastEndMS = load(g.Attempts, g.FirstAttempts), milliseconds(g.lastEnd)
+		g.Latency = journal.Latency{
+			Mean: milliseconds(g.latency.Mean()), Max: milliseconds(g.latency.Max()),
+			P50: milliseconds(g.latency.Quantile(0.5)), P99: milliseconds(g.latency.Quantile(0.99)),
+		}
+		r.Clients[s.setup.Groups[i].Name] = g.ClientResult
+		r.Warnings = append(r.Warnings, g.warnings(&s.setup.Groups[i])...)
+	}
+	r.Services = make(map[string]journal.ServiceResult, len(s.services))
+	for i := range s.services {
+		r.Services[s.setup.Services[i].Name] = s.services[i].ServiceResult
+	}
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

@@ -1,0 +1,42 @@
+package stats
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/retrysim/retrysim/actors/journal"
+)
+
+// warnings names what would make a reader misjudge the group's figures.
+func (g *group) warnings(declared *journal.Group) (warnings []string) {
+	if text := g.starved(declared); text != "" {
+		warnings = append(warnings, text)
+	}
+	if declared.Downstream {
+		return warnings
+	}
+	if g.Calls == 0 {
+		warnings = append(warnings, declared.Name+" made no calls")
+	}
+	if g.Failed.Unfinished > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s left %d of its %d calls unfinished when the run ended",
+			declared.Name, g.Failed.Unfinished, g.Calls))
+	}
+	return warnings
+}
+
+// starved warns of a window budget whose credit expires before it adds up to a retry.
+func (g *group) starved(declared *journal.Group) string {
+	p := &declared.Policy
+	if p.Budget != "window" || p.Reserve > 0 || p.Ratio == 0 || p.Attempts <= 1 || g.FirstAttempts == 0 {
+		return ""
+	}
+	windows := max(1, float64(g.lastSent-g.firstSent)/float64(p.Window))
+	calls, needed := float64(g.FirstAttempts)/float64(declared.Instances)/windows, math.Ceil(1/p.Ratio-1e-9)
+	// The mean hides bursts, which may well pay for their retries.
+	if retries := g.Attempts - g.FirstAttempts; calls >= needed || retries > g.Failed.Budget {
+		return ""
+	}
+	return fmt.Sprintf("each instance of %s makes about %.1f calls in a %v window, and a window budget with no reserve never retries on fewer than %.0f; give the budget a reserve",
+		declared.Name, math.Floor(calls*10)/10, p.Window, needed)
+}

@@ -1,0 +1,145 @@
+// Package properties runs a scenario and checks its promises: once with [Run], or
+// over many seeds and variants. The built-in properties are named in the scenario,
+// and a [Property] adds one of your own. docs/properties.md defines each.
+package properties
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/retrysim/retrysim/actors"
+	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/actors/scenario"
+	"github.com/retrysim/retrysim/properties/internal/checkers"
+	"github.com/retrysim/retrysim/properties/internal/checkers/recovery"
+	"github.com/retrysim/retrysim/properties/internal/series"
+	"github.com/retrysim/retrysim/properties/internal/stats"
+)
+
+// Options are the parts of a run that a file cannot describe. All are optional,
+// and only Plugins and Drive can change what happens in it.
+type Options struct {
+	// Plugins replace built-in parts with your own.
+	Plugins actors.Plugins
+	// Properties are your own, checked beside those that the scenario names.
+	Properties []Property
+	// Sinks each make a reader of the run's events, such as a journal file.
+	Sinks []func(*journal.Setup) journal.Sink
+	// Series fills in the result's Series, for charts.
+	Series bool
+	// Timeline runs a violating seed a second time, without Sinks or Progress, to
+	// fill in each violation's Timeline.
+	Timeline bool
+	// MaxEvents and Progress are those of [actors.Options].
+	MaxEvents uint64
+	Progress  func(at time.Duration)
+	// Drive, for hosted code, builds the world, passes it to attach and runs it, in place of Run's own steps.
+	Drive func(ctx context.Context, s *actors.System, o actors.Options, attach func(*actors.World)) (*actors.World, error)
+}
+
+// Run simulates s once, with its own seed. A violation is a result, not an error.
+// An error is bad input, a [*MissingError], or that of [actors.World.Run].
+func Run(ctx context.Context, s *scenario.Scenario, o Options) (*journal.Result, error) {
+	if err := errors.Join(s.Validate(), o.validate()); err != nil {
+		return nil, err
+	}
+	if err := o.supplies(s, nil); err != nil {
+		return nil, err
+	}
+	var j *judges
+	w, err := o.drive(ctx, s, func(w *actors.World) { j = attachJudges(w, s, &o) })
+	if err != nil {
+		return nil, err
+	}
+	if j == nil {
+		return nil, errors.New("Options.Drive did not call attach, so nothing was checked")
+	}
+	if err := o.supplies(s, w.Setup()); err != nil {
+		return nil, err
+	}
+	r := j.result(w, s)
+	if o.Timeline && !r.OK {
+		if err := addTimelines(ctx, s, o, r); err != nil {
+			return nil, fmt.Errorf("running the seed again for its timeline: %w", err)
+		}
+	}
+	return r, nil
+}
+
+func (o *Options) drive(ctx context.Context, s *scenario.Scenario, attach func(*actors.World)) (*actors.World, error) {
+	options := actors.Options{Plugins: o.Plugins, MaxEvents: o.MaxEvents, Progress: o.Progress}
+	if o.Drive != nil {
+		return o.Drive(ctx, &s.System, options, attach)
+	}
+	w, err := actors.New(&s.System, options)
+	if err != nil {
+		return nil, err
+	}
+	attach(w)
+	return w, w.Run(ctx)
+}
+
+// judges are the sinks that a result is made from.
+type judges struct {
+	checked  map[string]scenario.Property
+	stats    *stats.Stats
+	history  *recovery.History
+	series   *series.Sink
+	checkers []namedChecker
+}
+
+type namedChecker struct {
+	name string
+	checkers.Checker
+}
+
+func attachJudges(w *actors.World, s *scenario.Scenario, o *Options) *judges {
+	setup := w.Setup()
+	j := &judges{checked: s.Checked(), stats: stats.New(setup), history: recovery.New(setup)}
+	w.Attach(j.stats, j.history)
+	for name, p := range j.checked { // in any order: no checker sees another
+		settings := checkers.Settings{
+			Max: p.Max, Reserve: p.Reserve, To: p.To, Min: p.Min,
+			Window: max(0, p.Window), Within: max(0, p.Within), // policies.Zero is negative
+		}
+		if c := checkers.New(name, settings, setup, j.history); c != nil {
+			j.checkers = append(j.checkers, namedChecker{name, c})
+		}
+	}
+	for _, p := range o.Properties {
+		j.checkers = append(j.checkers, namedChecker{p.Name, newUserChecker(p, setup)})
+	}
+	for _, c := range j.checkers {
+		w.Attach(c.Checker)
+	}
+	if o.Series {
+		j.series = series.New(setup)
+		w.Attach(j.series)
+	}
+	for _, sink := range o.Sinks {
+		w.Attach(sink(setup))
+	}
+	return j
+}
+
+func (j *judges) result(w *actors.World, s *scenario.Scenario) *journal.Result {
+	r := &journal.Result{
+		Version: journal.ResultVersion, Scenario: s.Name, About: s.About, Seed: w.Setup().Seed, Digest: w.Digest(), OK: true,
+		Setup: w.Setup(), End: w.Elapsed(), Events: w.Events(), LoadLimit: j.checked["retry-load"].Max,
+		Properties: make(map[string]journal.PropertyResult, len(j.checkers)),
+		Recovery:   j.history.Recovery(cmp.Or(j.checked["recovers"].To, 0.9)),
+	}
+	j.stats.Finish(r)
+	for _, c := range j.checkers {
+		p := c.Finish(r.End)
+		r.Properties[c.name] = p
+		r.OK = r.OK && p.Verdict != journal.Violated
+	}
+	if j.series != nil {
+		r.Series = j.series.Finish(r.End)
+	}
+	return r
+}
