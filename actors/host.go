@@ -16,7 +16,7 @@ import (
 // Hosted types, are the seam for package simtest: use that instead.
 //
 // A World calls its Host on the goroutine of Run. The methods of the Hosted types
-// may be called only from Apply.
+// may be called only on that goroutine too, and those that act only from Apply.
 type Host interface {
 	// Group reports whether it hosts a client group, and whether that reports its breaker's changes.
 	Group(name string) (hosted, reportsBreaker bool)

@@ -16,7 +16,6 @@ type HostedRequest struct {
 	random  simclock.Stream
 	lane    int32
 	queries uint64
-	fails   bool // after its commit
 }
 
 // defaultQueryTime lets requests race at a service that gives no time.
@@ -84,14 +83,18 @@ func (p *replica) stallHosted() {
 	}
 }
 
-// Commit records a new order, and reports whether the request is to fail after it.
-func (h *HostedRequest) Commit() (order uint32, fails bool) {
+// FailsAfterCommit reports whether the request is to fail if it commits. Any goroutine may ask.
+func (h *HostedRequest) FailsAfterCommit() bool {
+	return h.random.With(drawFailAfter).Chance(h.replica.service.failAfter)
+}
+
+// Commit records a new order.
+func (h *HostedRequest) Commit() (order uint32) {
 	s := h.replica.service
 	s.orders++
 	h.event.Order = s.orders
 	s.world.emit(&h.event, journal.Committed)
-	h.fails = s.failAfter > 0 && h.random.With(drawFailAfter).Chance(s.failAfter)
-	return s.orders, h.fails
+	return s.orders
 }
 
 // Answer replies, and reports false if a 500 went instead: the request was to
@@ -99,7 +102,7 @@ func (h *HostedRequest) Commit() (order uint32, fails bool) {
 func (h *HostedRequest) Answer(status int32, retryAfter time.Duration, order uint32) (sent bool) {
 	r := h.open
 	h.open = nil
-	if h.fails && status < 400 {
+	if h.event.Order != 0 && status < 400 && h.FailsAfterCommit() {
 		r.served(statusFailed)
 		return false
 	}

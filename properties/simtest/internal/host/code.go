@@ -1,0 +1,185 @@
+// Package host runs the user's blocking code against a simulated world.
+//
+// The world runs on the main goroutine of a testing/synctest bubble, and keeps
+// its clock level with the bubble's. Hosted goroutines never touch it: they post
+// what they do to the driver, which applies it once all of them are blocked.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/retrysim/retrysim/actors"
+)
+
+// Code is what is hosted, by the name of its client group or service.
+type Code struct {
+	Clients  map[string]func(*Instance) func(ctx context.Context, id string) error
+	Services map[string]func(*Service) http.Handler
+
+	tick time.Duration // of the watchdog; tests shorten it
+}
+
+// Empty reports whether nothing is hosted.
+func (c Code) Empty() bool { return len(c.Clients)+len(c.Services) == 0 }
+
+// Requires names the code for a replay file.
+func (c Code) Requires() []string {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(c.Clients)) {
+		names = append(names, "hosted client "+name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Services)) {
+		names = append(names, "hosted service "+name)
+	}
+	return names
+}
+
+// Drive returns a properties.Options.Drive. Its runs must be made one at a time.
+func (c Code) Drive(t *testing.T) func(context.Context, *actors.System, actors.Options, func(*actors.World)) (*actors.World, error) {
+	seeder := seeder{t: t}
+	return func(ctx context.Context, s *actors.System, o actors.Options, attach func(*actors.World)) (*actors.World, error) {
+		if err := errors.Join(s.Validate(), unknown(c.Clients, s.Clients, "client group"), unknown(c.Services, s.Services, "service")); err != nil {
+			return nil, err
+		}
+		release, err := seeder.seed(s.Seed)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+
+		d := &driver{code: c, system: s}
+		done := make(chan error, 1)
+		// A bubble whose time has stopped never returns, so it gets a goroutine that can be left behind.
+		go d.bubble(t, done, func() error { return d.run(ctx, o, attach) })
+		if err := d.watch(ctx, done); err != nil {
+			return nil, err
+		}
+		return d.world, nil
+	}
+}
+
+func unknown[A, B any](hosted map[string]A, known map[string]B, what string) error {
+	for _, name := range slices.Sorted(maps.Keys(hosted)) {
+		if _, ok := known[name]; !ok {
+			return fmt.Errorf("code is hosted as %q, but the scenario has no such %s; it has %q", name, what, slices.Sorted(maps.Keys(known)))
+		}
+	}
+	return nil
+}
+
+// bubble runs f in a bubble, and turns the panic for goroutines left in it into a report.
+func (d *driver) bubble(t *testing.T, done chan<- error, f func() error) {
+	var err error
+	returned := false
+	defer func() {
+		switch p := recover(); {
+		case err != nil || returned:
+		case p != nil:
+			err = d.leaked(p)
+		default: // synctest.Test has called FailNow
+			err = errors.New("the test failed while hosted code ran; see above")
+		}
+		done <- err
+	}()
+	synctest.Test(t, func(*testing.T) {
+		d.bubbleID.Store(new(currentBubble()))
+		defer func() {
+			if p := recover(); p != nil { // of a plug-in or a property, or a bug here
+				err = panicked("the simulation", p)
+			}
+		}()
+		err = f()
+	})
+	returned = true
+}
+
+func (d *driver) run(ctx context.Context, o actors.Options, attach func(*actors.World)) (err error) {
+	d.open()
+	defer func() {
+		if closeErr := d.close(); err == nil {
+			err = closeErr
+		}
+	}()
+	if err := d.build(); err != nil {
+		return err
+	}
+	o.Host = d
+	if d.world, err = actors.New(d.system, o); err != nil {
+		return err
+	}
+	d.index()
+	attach(d.world)
+	if err := d.world.Run(ctx); err != nil {
+		return err
+	}
+	return d.unused()
+}
+
+// build makes every instance and handler, before the world: it must know who reports a breaker.
+func (d *driver) build() error {
+	for _, name := range slices.Sorted(maps.Keys(d.code.Services)) {
+		s := &Service{driver: d, name: name, Seed: d.seedFor("service", name, 0)}
+		d.services = append(d.services, s)
+		if err := d.construct(fmt.Sprintf("building service %q", name), func() bool {
+			s.handler = d.code.Services[name](s)
+			return s.handler != nil
+		}); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.code.Clients)) {
+		g := newGroup(d, name)
+		d.groups = append(d.groups, g)
+		for _, in := range g.instances {
+			if err := d.construct(fmt.Sprintf("building client %q", name), func() bool {
+				in.call = d.code.Clients[name](in)
+				return in.call != nil
+			}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *driver) construct(what string, f func() (ok bool)) error {
+	d.beats.Add(1)
+	d.start(task{what, func() {
+		if !f() {
+			d.fail(fmt.Errorf("%s returned nil", what))
+		}
+	}})
+	synctest.Wait()
+	if d.working.Load() > 0 {
+		d.fail(fmt.Errorf("%s must not wait, since the run has not begun%s", what, d.places(isWorker)))
+	}
+	return d.failure()
+}
+
+// unused refuses a run in which the hosted code went round the simulation: every property would hold.
+func (d *driver) unused() error {
+	for _, g := range d.groups {
+		if g.calls > 0 && g.attempts == 0 {
+			return fmt.Errorf("client %q made %d calls and sent nothing through Env.Transport or Env.Send, so there is nothing to check; the last call returned: %v",
+				g.name, g.calls, g.lastErr) //nolint:errorlint // it may be nil
+		}
+	}
+	for _, s := range d.services {
+		if s.writes > 0 && s.commits == 0 {
+			return fmt.Errorf("service %q answered %d requests with success and never called ServiceEnv.Commit, so there is nothing to check", s.name, s.writes)
+		}
+		if s.answers > 0 && s.answers == s.refusals {
+			return fmt.Errorf("service %q turned down all %d requests, the last with %s; give it requests that it accepts (see ServiceEnv.Requests)",
+				s.name, s.answers, s.lastRefusal)
+		}
+	}
+	return nil
+}

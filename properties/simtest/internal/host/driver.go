@@ -1,0 +1,271 @@
+package host
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing/synctest"
+	"time"
+
+	"github.com/retrysim/retrysim/actors"
+	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/simclock"
+)
+
+var errOver = errors.New("the simulated run is over")
+
+// A driver is the actors.Host of one run. Only the fields under mu, and the
+// atomic ones, are for other goroutines than the world's.
+type driver struct {
+	code   Code
+	system *actors.System
+	world  *actors.World
+
+	groups    []*group
+	services  []*Service
+	byGroup   []*group // by the world's index
+	byService []*Service
+
+	epoch time.Time
+	now   time.Duration
+	// settled is false from a step of the clock until the next Wait: timers of
+	// the hosted code may have fired at the same instant, and still be running.
+	settled bool
+	due     []waker
+	batch   []act
+	workers []*worker
+	closing chan struct{}
+
+	beats    atomic.Uint64 // for the watchdog
+	bubbleID atomic.Pointer[string]
+	working  atomic.Int64
+
+	mu       sync.Mutex
+	inbox    []act
+	idle     []*worker
+	alarm    *time.Timer
+	sleeping bool
+	closed   bool
+	cleanups []func()
+	trouble  error
+}
+
+// A waker is hosted code that the world has something for.
+type waker interface{ wake() }
+
+// An act is something that hosted code did.
+type act struct {
+	phase phase
+	actor uint64 // a client's instance, or a service
+	item  uint64 // its call or request
+	do    interface{ apply() }
+}
+
+// Acts of one instant come from goroutines that race, so they are put in order.
+// An attempt ends before what its end causes; the rest go by who did them.
+type phase uint8
+
+const (
+	phaseAbandon phase = iota
+	phaseOther
+)
+
+type applyFunc func()
+
+func (f applyFunc) apply() { f() }
+
+type wakeFunc func()
+
+func (f wakeFunc) wake() { f() }
+
+//nolint:forbidigo // the bubble's clock
+func (d *driver) open() {
+	d.epoch, d.settled, d.closing = time.Now(), true, make(chan struct{})
+	d.alarm = time.NewTimer(time.Hour)
+	d.alarm.Stop()
+}
+
+func (d *driver) seedFor(kind, name string, n int) uint64 {
+	return simclock.NewStream(d.system.Seed).Named("hosted "+kind).Named(name).With(uint64(n)).Uint64() | 1
+}
+
+// index learns the world's numbers for groups and services.
+func (d *driver) index() {
+	setup := d.world.Setup()
+	d.byGroup, d.byService = make([]*group, len(setup.Groups)), make([]*Service, len(setup.Services))
+	for _, s := range d.services {
+		i := slices.IndexFunc(setup.Services, func(x journal.Service) bool { return x.Name == s.name })
+		d.byService[i] = s
+	}
+	for _, g := range d.groups {
+		i := slices.IndexFunc(setup.Groups, func(x journal.Group) bool { return x.Name == g.name })
+		d.byGroup[i], g.index = g, int32(i)
+	}
+}
+
+func (d *driver) Group(name string) (hosted, reportsBreaker bool) {
+	i := slices.IndexFunc(d.groups, func(g *group) bool { return g.name == name })
+	return i >= 0, i >= 0 && !slices.ContainsFunc(d.groups[i].instances, func(in *Instance) bool { return !in.reportsBreaker })
+}
+
+func (d *driver) Service(name string) bool { return d.code.Services[name] != nil }
+
+// post hands an act to the world's goroutine, and reports false if the run is over.
+func (d *driver) post(a act) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		return false
+	}
+	d.inbox = append(d.inbox, a)
+	if d.sleeping {
+		d.sleeping = false
+		d.alarm.Reset(0)
+	}
+	return true
+}
+
+// fail ends the run. The first error stands.
+func (d *driver) fail(err error) {
+	d.mu.Lock()
+	d.trouble = cmp.Or(d.trouble, err)
+	d.mu.Unlock()
+	d.post(act{do: applyFunc(func() {})})
+}
+
+func (d *driver) failure() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.trouble
+}
+
+// Await wakes what is due, one at a time, and then lets time pass. Until it has
+// waited it never looks at the inbox, so a race at this instant decides nothing.
+func (d *driver) Await(until time.Duration) (time.Duration, bool) {
+	d.beats.Add(1)
+	for {
+		switch {
+		case len(d.due) > 0:
+			d.settle()
+			next := d.due[0]
+			d.due = slices.Delete(d.due, 0, 1)
+			next.wake()
+			synctest.Wait()
+		case until <= d.now:
+			return d.now, false
+		case d.sleep(until):
+			continue
+		default:
+			d.settle()
+		}
+		if d.take() {
+			return d.now, true
+		}
+	}
+}
+
+func (d *driver) settle() {
+	if !d.settled {
+		synctest.Wait()
+		d.settled = true
+	}
+}
+
+// sleep lasts until the given time or the next post. It reports false if there is one already.
+func (d *driver) sleep(until time.Duration) bool {
+	d.mu.Lock()
+	if len(d.inbox) > 0 {
+		d.mu.Unlock()
+		return false
+	}
+	d.sleeping = true
+	d.alarm.Reset(until - d.now)
+	d.mu.Unlock()
+
+	<-d.alarm.C
+
+	d.mu.Lock()
+	d.sleeping = false
+	d.mu.Unlock()
+	d.now, d.settled = time.Since(d.epoch), false //nolint:forbidigo // the bubble's clock
+	return true
+}
+
+func (d *driver) take() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.batch, d.inbox = d.inbox, d.batch[:0]
+	return len(d.batch) > 0
+}
+
+func (d *driver) Apply() error {
+	if len(d.batch) > 1 {
+		// A breaker's change has no item, and keeps its place among its instance's acts.
+		byItem := !slices.ContainsFunc(d.batch, func(a act) bool { return a.item == 0 })
+		slices.SortStableFunc(d.batch, func(a, b act) int {
+			if c := cmp.Or(cmp.Compare(a.phase, b.phase), cmp.Compare(a.actor, b.actor)); c != 0 || !byItem {
+				return c
+			}
+			return cmp.Compare(a.item, b.item)
+		})
+	}
+	for _, a := range d.batch {
+		a.do.apply()
+	}
+	return d.failure()
+}
+
+// Cleanup has f called when the run is over.
+func (d *driver) Cleanup(f func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.cleanups = append(d.cleanups, f)
+}
+
+// After the run, hosted code has this much virtual time to return, and as much again to end its goroutines.
+const grace = 10 * time.Minute
+
+// close cancels what is under way, and reports what does not return.
+func (d *driver) close() error {
+	synctest.Wait()
+	d.mu.Lock()
+	d.closed = true
+	cleanups := d.cleanups
+	d.mu.Unlock()
+	close(d.closing)
+	for _, w := range d.workers {
+		if w.job != nil {
+			w.job.cancel()
+		}
+	}
+	if !d.waitFor(func() bool { return d.working.Load() == 0 }) {
+		d.fail(fmt.Errorf("hosted code never returned, though its context was cancelled at the end of the run and %v passed%s", grace, d.places(isWorker)))
+	}
+	for _, f := range slices.Backward(cleanups) {
+		before := d.working.Load()
+		d.start(task{"a cleanup", f})
+		if !d.waitFor(func() bool { return d.working.Load() <= before }) {
+			d.fail(fmt.Errorf("a cleanup never returned%s", d.places(isWorker)))
+		}
+	}
+	for _, w := range d.workers {
+		close(w.jobs)
+	}
+	if d.failure() == nil {
+		d.waitFor(func() bool { return false })
+	}
+	return d.failure()
+}
+
+func (d *driver) waitFor(done func() bool) bool {
+	synctest.Wait()
+	for step, left := time.Second, grace; !done() && left > 0; step, left = min(2*step, time.Minute), left-step {
+		d.beats.Add(1)
+		time.Sleep(min(step, left)) //nolint:forbidigo // the bubble's clock
+		synctest.Wait()
+	}
+	return done()
+}

@@ -1,0 +1,241 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/retrysim/retrysim/actors"
+	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/netsim/memhttp"
+	"github.com/retrysim/retrysim/policies"
+	"github.com/retrysim/retrysim/simclock"
+)
+
+// An exchange is one attempt. The hosted goroutine fills it in and blocks, and
+// the world alone decides how it ends: a reply and a timeout may share an instant.
+type exchange struct {
+	attempt actors.HostedAttempt
+	ctx     context.Context
+	call    *call
+	request memhttp.Request // zero for Send
+	key     string
+	done    chan struct{}
+
+	inFlight bool
+	sent     time.Duration
+	answers  []answer // from a hosted service: the network may have doubled the request
+
+	// The reply, if status is not 0.
+	status     int
+	order      uint32
+	retryAfter time.Duration
+	header     string // Retry-After, from a simulated service
+	response   *memhttp.Response
+}
+
+type answer struct {
+	request  uint64
+	response *memhttp.Response
+}
+
+// RoundTrip sends the request to the group's target, whatever its URL.
+func (in *Instance) RoundTrip(req *http.Request) (*http.Response, error) {
+	request, err := memhttp.Read(req)
+	if err != nil {
+		return nil, err
+	}
+	x := &exchange{request: request, key: headerKey(request.Header)}
+	if in.KeyOf != nil {
+		x.key = in.KeyOf(request.Incoming(req.Context()))
+	}
+	if in.hostedTarget { // it may arrive after RoundTrip has returned
+		x.request.Header, x.request.URL = request.Header.Clone(), new(*request.URL)
+	}
+	x.attempt.Body, x.attempt.ReadOnly = fingerprint(&request), readOnly(request.Method)
+	if err := in.exchange(req.Context(), x); err != nil {
+		return nil, err
+	}
+	switch {
+	case x.response != nil:
+		return x.response.To(req), nil
+	case in.Success != nil && x.status < 400:
+		write := func(w http.ResponseWriter, r *http.Request) { in.Success(w, r, x.order) }
+		response := memhttp.Serve(http.HandlerFunc(write), request.Incoming(req.Context()))
+		return response.To(req), nil
+	}
+	response := memhttp.Response{Status: x.status, Header: http.Header{"Content-Type": {"application/json"}}}
+	if x.status < 400 {
+		body := append(make([]byte, 0, 24), `{"order":`...)
+		response.Body = append(strconv.AppendUint(body, uint64(x.order), 10), '}')
+	} else {
+		response.Body = []byte(`{"error":"simulated"}`)
+	}
+	if x.header != "" {
+		response.Header["Retry-After"] = []string{x.header}
+	}
+	return response.To(req), nil
+}
+
+// Send makes one attempt without HTTP.
+func (in *Instance) Send(ctx context.Context) error {
+	x := new(exchange)
+	if err := in.exchange(ctx, x); err != nil {
+		return err
+	}
+	if x.status >= 400 {
+		return &policies.Failure{Status: x.status, RetryAfter: x.retryAfter}
+	}
+	return nil
+}
+
+func (in *Instance) exchange(ctx context.Context, x *exchange) error {
+	c, _ := ctx.Value(callKey{}).(*call)
+	if c == nil || c.instance != in {
+		err := fmt.Errorf("client %q sent a request without its call's context, so a retry cannot be told from a first attempt; pass the ctx on, as with http.NewRequestWithContext%s", in.name, here())
+		if c != nil {
+			err = fmt.Errorf("client %q sent a call's request through the transport of another instance or run; build everything inside the function given to Client%s", in.name, here())
+			c.instance.fail(err)
+		}
+		in.fail(err)
+		return err
+	}
+	x.ctx, x.call, x.done = ctx, c, make(chan struct{}, 1)
+	if !in.post(c.act(phaseOther, x)) {
+		time.Sleep(time.Second) //nolint:forbidigo // in the bubble, so that a loop that never gives up lets the grace run out
+		return errOver
+	}
+	select {
+	case <-x.done:
+	case <-in.closing:
+		return errOver
+	case <-ctx.Done():
+		in.post(c.act(phaseAbandon, (*abandonment)(x)))
+		if !in.await(x.done) {
+			return errOver
+		}
+	}
+	if x.status == 0 {
+		return context.Cause(ctx)
+	}
+	return nil
+}
+
+// await reports false if the run ends first.
+func (d *driver) await(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	case <-d.closing:
+		return false
+	}
+}
+
+func (x *exchange) wake() { x.done <- struct{}{} }
+
+// apply sends the attempt.
+func (x *exchange) apply() {
+	c := x.call
+	in := c.instance
+	if x.ctx.Err() != nil {
+		in.due = append(in.due, x)
+		return
+	}
+	a := &x.attempt
+	a.Key, a.Sender, a.Expiry = x.keyID(), x, simclock.Never
+	if deadline, ok := x.ctx.Deadline(); ok {
+		a.Expiry = deadline.Sub(in.epoch)
+	}
+	if timeout := in.declared.Timeout; timeout != 0 { // not every client's shows in its context
+		a.Expiry = min(a.Expiry, simclock.Add(in.now, timeout))
+	}
+	c.key, c.keyID = x.key, a.Key
+	x.inFlight, x.sent = true, in.now
+	in.attempts++
+	c.hosted.Send(a)
+}
+
+func (x *exchange) keyID() journal.ID {
+	c := x.call
+	in := c.instance
+	plain := x.request.Method == ""
+	switch {
+	case x.key != "" && x.key == c.key:
+		return c.keyID
+	case x.key != "":
+		return in.intern(x.key)
+	case plain && in.declared.Keys == policies.KeyPerAttempt:
+		return in.newKey()
+	case plain && in.declared.Keys != policies.KeyNone, x.request.Method == http.MethodPut, x.request.Method == http.MethodDelete:
+		if c.implied == 0 {
+			c.implied = in.newKey()
+		}
+		return c.implied
+	default:
+		return 0
+	}
+}
+
+func (in *Instance) intern(key string) journal.ID {
+	id, ok := in.known[key]
+	if !ok {
+		if in.known == nil {
+			in.known = map[string]journal.ID{}
+		}
+		id = in.newKey()
+		in.known[key] = id
+	}
+	return id
+}
+
+// Replied makes the reply's RetryAfter what its header asks of the client at this instant.
+func (x *exchange) Replied(reply *journal.Event) {
+	c := x.call
+	in := c.instance
+	for _, a := range x.answers {
+		if a.request == reply.Request {
+			x.response = a.response
+		}
+	}
+	switch {
+	case x.response != nil:
+		reply.RetryAfter = parseRetryAfter(x.response.Header.Get("Retry-After"), in.epoch.Add(in.now))
+	case reply.RetryAfter > 0 && x.request.Method != "":
+		x.header = formatRetryAfter(reply.RetryAfter, in.epoch.Add(reply.At), in.dates)
+		reply.RetryAfter = parseRetryAfter(x.header, in.epoch.Add(in.now))
+	}
+	x.status, x.order, x.retryAfter = int(reply.Status), reply.Order, reply.RetryAfter
+	c.order = cmp.Or(c.order, reply.Order)
+	x.end(journal.Replied)
+}
+
+func (x *exchange) end(outcome journal.Outcome) {
+	c := x.call
+	x.inFlight, c.outcome, c.status = false, outcome, int32(x.status)
+	c.instance.due = append(c.instance.due, x)
+}
+
+type abandonment exchange
+
+func (a *abandonment) apply() {
+	x := (*exchange)(a)
+	if !x.inFlight {
+		return
+	}
+	in := x.call.instance
+	timeout, _ := errors.AsType[net.Error](context.Cause(x.ctx))
+	outcome := journal.Canceled
+	switch {
+	case x.call.pastDeadline():
+		outcome = journal.Expired
+	case timeout != nil && timeout.Timeout(), errors.Is(x.ctx.Err(), context.DeadlineExceeded), in.now-x.sent == in.declared.Timeout && in.now > x.sent:
+		outcome = journal.TimedOut
+	}
+	x.attempt.Abandon(outcome)
+	x.end(outcome)
+}

@@ -1,0 +1,212 @@
+package host
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strconv"
+
+	"github.com/retrysim/retrysim/actors"
+	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/netsim/memhttp"
+)
+
+var errAfterCommit = errors.New("simulated failure after the commit")
+
+// A Service is a hosted handler.
+type Service struct {
+	Seed uint64
+	// NewRequest, if set, makes the request for a call that brings none.
+	NewRequest func(id string) *http.Request
+
+	*driver
+	name    string
+	handler http.Handler
+
+	// A handler does not say which order it answers with, so that is worked out from these.
+	orders journal.Table[firstOrder] // by original call
+	bodies map[uint64]uint32         // the order that each successful answer was first given for
+
+	answers, writes, refusals, commits int
+	lastRefusal                        string
+}
+
+type firstOrder struct {
+	order uint32
+	body  uint64 // of the success that it was answered with, or 0
+}
+
+// A request is one run of the handler, and its context.
+type request struct {
+	context.Context
+	stop     context.CancelFunc
+	service  *Service
+	event    journal.Event
+	from     *exchange // nil if a built-in caller sent it
+	response memhttp.Response
+	readOnly bool
+
+	hosted *actors.HostedRequest
+	order  uint32 // the first that it committed
+}
+
+type requestKey struct{}
+
+func (r *request) Value(key any) any {
+	if key == (requestKey{}) {
+		return r
+	}
+	return r.Context.Value(key)
+}
+
+func (d *driver) Serve(h *actors.HostedRequest) {
+	r := &request{service: d.byService[h.Event().Service], event: *h.Event(), hosted: h}
+	r.from, _ = h.Sender().(*exchange)
+	r.Context, r.stop = context.WithCancel(context.Background())
+	d.due = append(d.due, r)
+}
+
+func (r *request) wake()   { r.service.start(r) }
+func (r *request) cancel() { r.stop() }
+func (r *request) String() string {
+	return fmt.Sprintf("request %d to service %q", r.event.Request, r.service.name)
+}
+
+func (r *request) act(do interface{ apply() }) act {
+	return act{phase: phaseOther, actor: uint64(r.event.Service), item: r.event.Request, do: do}
+}
+
+func (r *request) run() {
+	defer r.stop()
+	in, err := r.incoming()
+	if err != nil {
+		r.service.fail(fmt.Errorf("making a request for service %q: %w", r.service.name, err))
+		return
+	}
+	e := &r.event
+	in.RemoteAddr = netip.AddrPortFrom(netip.AddrFrom4([4]byte{byte(10 + e.Group), byte(e.Instance >> 16), byte(e.Instance >> 8), byte(e.Instance)}), 1024).String()
+	r.readOnly = readOnly(in.Method)
+	r.response = memhttp.Serve(r.service.handler, in)
+	r.service.post(r.act(r))
+}
+
+func (r *request) incoming() (*http.Request, error) {
+	if r.from != nil && r.from.request.Method != "" {
+		return r.from.request.Incoming(r), nil
+	}
+	s, e := r.service, &r.event
+	id := callName(s.world.Setup().Groups[e.Origin.Group()].Name, e.Origin)
+	var wire memhttp.Request
+	if s.NewRequest == nil {
+		wire = memhttp.Request{
+			Method: http.MethodPost, Host: "service.invalid", URL: &url.URL{Path: "/" + s.name},
+			Header: http.Header{"Content-Type": {"application/json"}}, Body: fmt.Appendf(nil, `{"id":%q}`, id),
+		}
+	} else {
+		var err error
+		if wire, err = memhttp.Read(s.NewRequest(id)); err != nil {
+			return nil, err
+		}
+	}
+	in := wire.Incoming(r)
+	if e.Key != 0 && headerKey(in.Header) == "" {
+		in.Header.Set(keyHeader, "key-"+strconv.FormatUint(uint64(e.Key), 10))
+	}
+	return in, nil
+}
+
+// apply answers the request.
+func (r *request) apply() {
+	s, status := r.service, r.response.Status
+	s.answers++
+	var order uint32
+	switch {
+	case status < 400 && !r.readOnly:
+		s.writes++
+		order = r.told()
+	case status >= 400 && permanent(int32(status)):
+		s.refusals++
+		s.lastRefusal = fmt.Sprintf("%d %.100q", status, bytes.TrimSpace(r.response.Body))
+	}
+	retryAfter := parseRetryAfter(r.response.Header.Get("Retry-After"), s.epoch.Add(s.now))
+	if r.hosted.Answer(int32(status), retryAfter, order) && r.from != nil {
+		r.from.answers = append(r.from.answers, answer{r.event.Request, &r.response})
+	}
+}
+
+// told returns the order that a success tells of: the request's own, or else its
+// call's, unless the body is not the one given for that but the one given for another.
+func (r *request) told() uint32 {
+	s := r.service
+	first, body := s.orders.At(r.event.Origin), maphash.Bytes(fingerprintSeed, r.response.Body)|1
+	if r.order == 0 {
+		if first.body != 0 && first.body != body {
+			return cmp.Or(s.bodies[body], first.order)
+		}
+		return first.order
+	}
+	if first.order == r.order {
+		first.body = body
+	}
+	if s.bodies == nil {
+		s.bodies = map[uint64]uint32{}
+	}
+	s.bodies[body] = cmp.Or(s.bodies[body], r.order)
+	return r.order
+}
+
+func (s *Service) request(ctx context.Context, method string) (*request, error) {
+	r, _ := ctx.Value(requestKey{}).(*request)
+	if r != nil && r.service == s {
+		return r, nil
+	}
+	err := fmt.Errorf("service %q called %s without its request's context; pass r.Context() on, through context.WithoutCancel if need be%s", s.name, method, here())
+	if r != nil {
+		err = fmt.Errorf("service %q called %s on the ServiceEnv of another service or run; build everything inside the function given to Service%s", r.service.name, method, here())
+		r.service.fail(err)
+	}
+	s.fail(err)
+	return nil, err
+}
+
+// Commit reports a side effect. It does not block, so it may be called under a lock.
+func (s *Service) Commit(ctx context.Context) error {
+	r, err := s.request(ctx, "Commit")
+	if err != nil {
+		return err
+	}
+	s.post(r.act(applyFunc(func() {
+		s.commits++
+		order := r.hosted.Commit()
+		first := s.orders.At(r.event.Origin)
+		r.order, first.order = cmp.Or(r.order, order), cmp.Or(first.order, order)
+	})))
+	if r.hosted.FailsAfterCommit() {
+		return errAfterCommit
+	}
+	return nil
+}
+
+// Query blocks for one round trip.
+func (s *Service) Query(ctx context.Context) {
+	r, err := s.request(ctx, "Query")
+	if err != nil {
+		return
+	}
+	done := make(chan struct{})
+	s.post(r.act(applyFunc(func() {
+		r.hosted.Query(func(callerGone bool) {
+			if callerGone {
+				s.due = append(s.due, wakeFunc(r.stop))
+			}
+			s.due = append(s.due, wakeFunc(func() { close(done) }))
+		})
+	})))
+	s.await(done)
+}
