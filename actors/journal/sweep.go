@@ -17,7 +17,29 @@ type Sweep struct {
 	Figures []Spread `json:"figures"`
 	Failure *Failure `json:"failure,omitempty"`
 
+	Variant string `json:"variant,omitempty"`
+	// Shard is "I/N" if this is one part of a sweep. A part does not judge Unexercised.
+	Shard string `json:"shard,omitempty"`
+	// Stopped are the runs that hit a limit, or in which time could not advance.
+	// They count in Runs and in no verdict, and the sweep is not OK.
+	Stopped *Trouble `json:"stopped,omitempty"`
+	// Repeated counts the runs that were made twice. Unrepeatable are those of
+	// them that then had another digest; the sweep is not OK.
+	Repeated     int      `json:"repeated"`
+	Unrepeatable *Trouble `json:"unrepeatable,omitempty"`
+
 	About string `json:"-"`
+	// Source is the scenario as YAML.
+	Source string `json:"-"`
+	// Dir is the folder that holds the sweep's files, if any.
+	Dir string `json:"-"`
+}
+
+// A Trouble is the seeds with which one thing went wrong.
+type Trouble struct {
+	Seeds []string `json:"seeds"` // ascending
+	// Detail says what happened with the first of them. It may take several lines.
+	Detail string `json:"detail"`
 }
 
 // A Spread is how one figure varied from run to run.
@@ -40,6 +62,8 @@ type Failure struct {
 	From     Size   `json:"from"`
 	To       Size   `json:"to"`
 	File     string `json:"file,omitempty"` // the replay file
+	// Source is the text of the replay file.
+	Source string `json:"-"`
 	// Result is the run of the shrunk scenario.
 	Result *Result `json:"-"`
 }

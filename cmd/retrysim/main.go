@@ -1,0 +1,73 @@
+// Command retrysim simulates clients that retry against services that fail, and
+// checks promises about them. Run it with --help for its commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type cli struct {
+	Run     runCommand     `cmd:"" help:"Simulate one seed of a scenario, and check its properties."`
+	Compare compareCommand `cmd:"" help:"Run the variants of a scenario, or a grid of values, on the same seeds."`
+	Sweep   sweepCommand   `cmd:"" help:"Run many seeds of a scenario, and shrink the first that fails to a replay file."`
+	Merge   mergeCommand   `cmd:"" help:"Join the shards of a sweep."`
+	Lab     labCommand     `cmd:"" help:"Serve a page on which to break a dependency and fire calls at it."`
+	List    listCommand    `cmd:"" help:"List the built-in scenarios."`
+	Show    showCommand    `cmd:"" help:"Print a built-in scenario, to read or to start from."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+// env is what a command may touch besides files.
+type env struct {
+	ctx            context.Context // ends on Ctrl-C
+	stdout, stderr io.Writer
+}
+
+// errViolation says that a command has already reported a broken promise.
+var errViolation = errors.New("a property was violated")
+
+const (
+	exitViolation   = 1
+	exitBadInput    = 2
+	exitInterrupted = 130
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C kills
+	os.Exit(execute(&env{ctx, os.Stdout, os.Stderr}, os.Args[1:]))
+}
+
+func execute(e *env, args []string) int {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	parser := kong.Must(new(cli), kong.Name("retrysim"), kong.Writers(e.stdout, e.stderr),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Description("A deterministic simulator for retries. Start with: retrysim run"))
+	command, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(e.stderr, "retrysim: %v (see retrysim --help)\n", err)
+		return exitBadInput
+	}
+	switch err := command.Run(e); {
+	case err == nil:
+		return 0
+	case errors.Is(err, errViolation):
+		return exitViolation
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(e.stderr, "retrysim: interrupted")
+		return exitInterrupted
+	default:
+		fmt.Fprintln(e.stderr, "retrysim:", err)
+		return exitBadInput
+	}
+}

@@ -1,0 +1,278 @@
+package shrink
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/retrysim/retrysim/actors"
+	"github.com/retrysim/retrysim/actors/scenario"
+	"github.com/retrysim/retrysim/policies"
+	"github.com/retrysim/retrysim/simclock"
+)
+
+// Every edit makes the scenario strictly smaller or plainer, so the search ends even with work to spare.
+
+// sizes are the steps that decide how much there is to read.
+func (k *shrinker) sizes() []step {
+	s := k.best.Scenario
+	var steps []step
+	for _, name := range names(s.Clients) {
+		steps = append(steps, fleetSteps(s, name)...)
+	}
+	steps = append(steps, step{k.shorter(), true}, step{k.earlier(), true})
+	for i := range s.Faults {
+		steps = append(steps, step{edits: []edit{func(s *scenario.Scenario) { s.Faults = slices.Delete(s.Faults, i, i+1) }}})
+	}
+	return steps
+}
+
+func fleetSteps(s *scenario.Scenario, name string) []step {
+	c := s.Clients[name]
+	var drop, instances, withWorkers, callers, rate []edit
+	if len(s.Clients) > 1 {
+		drop = append(drop, func(s *scenario.Scenario) { delete(s.Clients, name); dropFaultsOn(s, name, true) })
+	}
+	for _, n := range fewer(c.Instances) {
+		cut := client(name, func(c *actors.Client) { c.Rate, c.Instances = scaleRate(c.Rate, n, c.Instances), n })
+		instances = append(instances, cut)
+		// An overload survives only if the service shrinks with its callers.
+		if target := s.Services[c.Target]; limited(target.Workers) && target.Workers*n >= c.Instances {
+			withWorkers = append(withWorkers, func(s *scenario.Scenario) {
+				cut(s)
+				service(c.Target, func(v *actors.Service) {
+					v.Workers = (v.Workers*n + c.Instances - 1) / c.Instances
+					if limited(v.Queue) {
+						v.Queue = max(1, v.Queue*n/c.Instances)
+					}
+				})(s)
+			})
+		}
+	}
+	for _, n := range fewer(c.Callers) {
+		callers = append(callers, client(name, func(c *actors.Client) {
+			c.Callers = n
+			for i := range c.Bursts {
+				c.Bursts[i].Callers = min(n, c.Bursts[i].Callers)
+			}
+		}))
+	}
+	for _, n := range fewer(int(min(c.Rate, math.MaxInt32))) {
+		rate = append(rate, client(name, func(c *actors.Client) { c.Rate = float64(n) }))
+	}
+	steps := []step{{drop, true}, {instances, true}, {withWorkers, true}, {callers, true}, {rate, true}}
+	for i, b := range c.Bursts {
+		var calls []edit
+		if len(c.Bursts) > 1 {
+			calls = append(calls, client(name, func(c *actors.Client) { c.Bursts = slices.Delete(c.Bursts, i, i+1) }))
+		}
+		for _, n := range fewer(b.Calls) {
+			calls = append(calls, client(name, func(c *actors.Client) { c.Bursts[i].Calls = n }))
+		}
+		steps = append(steps, step{calls, true})
+	}
+	return steps
+}
+
+// shorter stops new calls sooner. The drain stays, so no call is cut off that was not before.
+func (k *shrinker) shorter() (edits []edit) {
+	s := k.best.Scenario
+	var ends []time.Duration
+	switch k.property {
+	case "success-rate": // the faults would weigh more in it
+	case "recovers":
+		within := max(s.Checked()["recovers"].Within, 5*time.Second)
+		if v := k.best.Result.Properties[k.property].Violation; v != nil {
+			ends = append(ends, max(v.At, lastFaultEnd(s)+within)+within)
+		}
+	default:
+		ends = []time.Duration{violatedAt(k.best.Result, k.property) + 1, s.Duration / 2, s.Duration / 4 * 3}
+		slices.Sort(ends)
+	}
+	for _, end := range ends {
+		if end = max(time.Millisecond, roundUp(end)); end < s.Duration {
+			edits = append(edits, func(s *scenario.Scenario) { endAt(s, end) })
+		}
+	}
+	return edits
+}
+
+func endAt(s *scenario.Scenario, end time.Duration) {
+	s.Duration = end
+	for name, c := range s.Clients {
+		if kept := slices.DeleteFunc(slices.Clone(c.Bursts), func(b actors.Burst) bool { return b.At >= end }); len(kept) > 0 {
+			c.Bursts = kept
+			s.Clients[name] = c
+		}
+	}
+}
+
+// earlier cuts off the start of the run, up to the first fault or burst or a part of the way.
+func (k *shrinker) earlier() (edits []edit) {
+	s := k.best.Scenario
+	var first []time.Duration
+	for _, f := range s.Faults {
+		first = append(first, f.At)
+	}
+	for _, c := range s.Clients {
+		for _, b := range c.Bursts {
+			first = append(first, b.At)
+		}
+	}
+	if k.share || len(first) == 0 {
+		return nil
+	}
+	lead := slices.Min(first)
+	for _, by := range []time.Duration{lead, roundUp(lead / 2)} {
+		if by < time.Millisecond || by >= s.Duration {
+			continue
+		}
+		edits = append(edits, func(s *scenario.Scenario) {
+			s.Duration -= by
+			for i := range s.Faults {
+				s.Faults[i].At -= by
+			}
+			for _, c := range s.Clients {
+				for i := range c.Bursts {
+					c.Bursts[i].At -= by
+				}
+			}
+		})
+	}
+	return edits
+}
+
+// details are the steps that take away noise and make numbers plain.
+func (k *shrinker) details() []step {
+	s := k.best.Scenario
+	var steps []step
+	add := func(applies bool, edits ...edit) {
+		if !applies {
+			edits = nil // it keeps its place
+		}
+		steps = append(steps, step{edits: edits})
+	}
+	add(s.Network.Loss > 0, func(s *scenario.Scenario) { s.Network.Loss = 0 })
+	add(s.Network.Duplicate > 0, func(s *scenario.Scenario) { s.Network.Duplicate = 0 })
+	latency, ok := plainer(s.Network.Latency)
+	add(ok, func(s *scenario.Scenario) { s.Network.Latency = latency })
+	for _, name := range names(s.Services) {
+		v := s.Services[name]
+		add(!called(s, name), func(s *scenario.Scenario) { delete(s.Services, name); dropFaultsOn(s, name, false) })
+		add(v.Downstream != nil, service(name, func(v *actors.Service) { v.Downstream = nil }))
+		add(v.Replicas > 1 && !k.share, func(s *scenario.Scenario) { oneReplica(s, name) })
+		add(v.Replicas > 2 && !k.share, service(name, func(v *actors.Service) { v.Replicas = 2 }))
+		add(limited(v.Workers), service(name, func(v *actors.Service) { v.Workers, v.Queue = 0, 0 }))
+		add(v.FailBeforeCommit > 0, service(name, func(v *actors.Service) { v.FailBeforeCommit = 0 }))
+		add(v.FailAfterCommit > 0, service(name, func(v *actors.Service) { v.FailAfterCommit = 0 }))
+		took, ok := plainer(v.Time)
+		add(ok, service(name, func(v *actors.Service) { v.Time = took }))
+	}
+	for i, f := range s.Faults {
+		var length []edit
+		for _, d := range []time.Duration{f.For / 16, f.For / 2, roundDown(f.For)} {
+			if d = roundDown(d); d >= time.Millisecond && d < f.For {
+				length = append(length, func(s *scenario.Scenario) { s.Faults[i].For = d })
+			}
+		}
+		for _, n := range fewer(f.Next) {
+			length = append(length, func(s *scenario.Scenario) { s.Faults[i].Next = n })
+		}
+		add(true, length...)
+		add(roundDown(f.At) < f.At, func(s *scenario.Scenario) { s.Faults[i].At = roundDown(f.At) })
+	}
+	return steps
+}
+
+func client(name string, change func(*actors.Client)) edit {
+	return func(s *scenario.Scenario) {
+		c := s.Clients[name]
+		change(&c)
+		s.Clients[name] = c
+	}
+}
+
+func service(name string, change func(*actors.Service)) edit {
+	return func(s *scenario.Scenario) {
+		v := s.Services[name]
+		change(&v)
+		s.Services[name] = v
+	}
+}
+
+func oneReplica(s *scenario.Scenario, name string) {
+	service(name, func(v *actors.Service) { v.Replicas = 0 })(s)
+	for i, f := range s.Faults {
+		if f.Target == name {
+			s.Faults[i].Replica = nil
+		}
+	}
+}
+
+// dropFaultsOn goes by kind too, since a group and a service may share a name.
+func dropFaultsOn(s *scenario.Scenario, target string, group bool) {
+	s.Faults = slices.DeleteFunc(s.Faults, func(f actors.Fault) bool {
+		return f.Target == target && (f.Kind == actors.FaultSpike) == group
+	})
+}
+
+func called(s *scenario.Scenario, name string) bool {
+	for _, c := range s.Clients {
+		if c.Target == name {
+			return true
+		}
+	}
+	for _, v := range s.Services {
+		if v.Downstream != nil && v.Downstream.Target == name {
+			return true
+		}
+	}
+	return false
+}
+
+func lastFaultEnd(s *scenario.Scenario) (end time.Duration) {
+	for _, f := range s.Faults {
+		end = max(end, f.At+f.For)
+	}
+	return end
+}
+
+func limited(n int) bool { return n > 0 && n <= math.MaxInt32 && n != policies.Unlimited }
+
+// fewer returns counts to try in place of n, the least first.
+func fewer(n int) []int {
+	return slices.Compact(slices.DeleteFunc([]int{1, n / 16, n / 4, n / 2, n - max(1, n/5)}, func(m int) bool { return m < 1 || m >= n }))
+}
+
+// scaleRate keeps each instance's rate, to the nearest whole call a second where there is one.
+func scaleRate(rate float64, to, from int) float64 {
+	rate = float64(rate*float64(to)) / float64(from)
+	if rate > 1 {
+		return math.Round(rate)
+	}
+	return rate
+}
+
+// plainer returns a fixed time that is typical of d, unless d is fixed already.
+func plainer(d simclock.Distribution) (simclock.Distribution, bool) {
+	typical := d.A
+	if d.Shape == simclock.ShapeUniform {
+		typical += (d.B - d.A) / 2
+	}
+	return simclock.Fixed(roundDown(typical)), d.Shape != simclock.ShapeFixed
+}
+
+// roundDown and roundUp keep two digits.
+func roundDown(d time.Duration) time.Duration { return d.Truncate(grain(d)) }
+func roundUp(d time.Duration) time.Duration   { return (d + grain(d) - 1).Truncate(grain(d)) }
+
+func grain(d time.Duration) time.Duration {
+	g := time.Duration(1)
+	for d/g >= 100 {
+		g *= 10
+	}
+	return g
+}
+
+func names[T any](m map[string]T) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,127 @@
+// Package simtest checks scenarios from go test.
+//
+// [Check] runs one scenario with many seeds, and [CheckDrawn] runs scenarios that
+// rapid draws. A failure is shrunk and saved under testdata/retrysim, and from then
+// on that file runs first. These flags, or else these variables, steer both:
+//
+//	-retrysim.seeds=N      RETRYSIM_SEEDS   make N runs
+//	-retrysim.seed=N       RETRYSIM_SEED    run only seed N
+//	-retrysim.replay=FILE  RETRYSIM_REPLAY  run only a replay file
+//
+// docs/hunting.md is the guide.
+package simtest
+
+import (
+	"errors"
+	"strconv"
+	"testing"
+
+	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/actors/scenario"
+	"github.com/retrysim/retrysim/properties"
+	"github.com/retrysim/retrysim/properties/internal/seeds"
+)
+
+const (
+	defaultSeeds = 20
+	shortShare   = 5 // -short makes one run in so many
+)
+
+// Load returns the scenario in a file, or a built-in one. It stops the test if it cannot.
+func Load(t testing.TB, fileOrBuiltin string) *scenario.Scenario {
+	t.Helper()
+	s, err := scenario.Load(fileOrBuiltin, scenario.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// Check runs s with seeds 1 to 20, or to 4 under -short. It fails the test if a run
+// violates a property or cannot finish, or if no run exercises a property that s
+// lists. The test goes on, so it may hold several Checks.
+//
+// Files saved by earlier failures run first, with the policies, limiters, stores and
+// properties that s has now: once those are mended, the files pass.
+func Check(t testing.TB, s *scenario.Scenario, options ...Option) {
+	t.Helper()
+	c := newCheck(t, options)
+	s = c.mustChange(s)
+	switch {
+	case c.asked.replay != "":
+		c.replay(s)
+	case c.asked.seed != nil:
+		c.examine(c.seeded(s, *c.asked.seed))
+	case !c.regressions(s):
+	case c.seed != nil:
+		c.examine(c.seeded(s, *c.seed))
+	default:
+		c.hunt(s)
+	}
+}
+
+func (c *check) hunt(s *scenario.Scenario) {
+	c.t.Helper()
+	runs, full := c.runs(defaultSeeds)
+	sweep, err := c.sweep(s, runs, true)
+	if err == nil && len(sweep.Unexercised) > 0 && sweep.Failure == nil && runs < full {
+		sweep, err = c.sweep(s, full, true) // -short must not fail a test that passes without it
+	}
+	if broken, ok := errors.AsType[*seeds.Error](err); ok {
+		c.t.Errorf("%v\nreplay: %s", err, c.command(seedFlag, strconv.FormatUint(broken.Seed, 10)))
+		return
+	} else if err != nil {
+		c.t.Fatal(err)
+	}
+	if u := sweep.Unrepeatable; u != nil && !c.inexact {
+		c.t.Errorf("seed %s: %s\nreplay: %s", u.Seeds[0], unrepeatable(u.Detail), c.command(seedFlag, u.Seeds[0]))
+	}
+	switch stopped := sweep.Stopped; {
+	case sweep.Failure != nil:
+		c.fail(sweep.Failure)
+	case stopped != nil:
+		c.t.Errorf("seed %s did not finish: %s\nreplay: %s", stopped.Seeds[0], stopped.Detail, c.command(seedFlag, stopped.Seeds[0]))
+	default:
+		c.sumUp(sweep.Runs, sweep.Properties, sweep.Unexercised)
+	}
+}
+
+// Run makes one run, with the scenario's seed or that of [Seed], and returns its
+// result. A violation does not fail the test, and the flags do not apply.
+func Run(t testing.TB, s *scenario.Scenario, options ...Option) *journal.Result {
+	t.Helper()
+	c := newConfig(t, options)
+	s = c.mustChange(s)
+	seed := s.Seed
+	if c.seed != nil {
+		seed = *c.seed
+	}
+	r, err := properties.Run(t.Context(), c.seeded(s, seed), c.run)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	return r
+}
+
+// Sweep runs s with seeds 1 to 20, or to that of [Seeds], and returns what they
+// showed, with the lowest failure shrunk. It is for tests that expect a violation:
+// one does not fail the test, nothing is saved, and neither the flags nor -short apply.
+func Sweep(t testing.TB, s *scenario.Scenario, options ...Option) *journal.Sweep {
+	t.Helper()
+	c := newConfig(t, options)
+	sweep, err := c.sweep(c.mustChange(s), c.seedsOr(defaultSeeds), false)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	if stopped := sweep.Stopped; stopped != nil {
+		c.t.Errorf("seed %s did not finish: %s", stopped.Seeds[0], stopped.Detail)
+	}
+	return sweep
+}
+
+func (c *config) sweep(s *scenario.Scenario, runs int, failFast bool) (*journal.Sweep, error) {
+	return properties.Sweep(c.t.Context(), s, properties.SweepOptions{
+		Seeds: runs, Chaos: c.chaos, Jobs: c.jobs, FailFast: failFast,
+		Run: c.run, ShrinkWork: c.shrinkWork, Variant: c.changes.Variant,
+	})
+}
