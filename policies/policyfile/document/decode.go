@@ -4,7 +4,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // Decode stores the value at path, or the whole document if path is empty, in
@@ -88,11 +87,8 @@ func (c *codec) decodeStruct(n *node, v reflect.Value, path string) error {
 }
 
 func mendKey(key string, value *node, fields []field) string {
-	switch {
-	case value.kind == null && !value.ghost && key != "" && key[0] >= '0' && key[0] <= '9':
+	if value.kind == null && !value.ghost && key != "" && key[0] >= '0' && key[0] <= '9' {
 		return "a comma ends a value here, so write numbers like 1000 or 0.5"
-	case strings.Contains(key, ":"):
-		return "put a space after the colon"
 	}
 	return Suggest(key, keysOf(fields))
 }
@@ -117,7 +113,7 @@ func (c *codec) decodeMap(n *node, v reflect.Value, path string) error {
 		if err := c.decode(n.items[i], item, below(path, key.text), traits{}); err != nil {
 			return err
 		}
-		if !n.items[i].ghost {
+		if !n.items[i].absent {
 			v.SetMapIndex(reflect.ValueOf(key.text), item)
 		}
 	}

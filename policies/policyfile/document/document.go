@@ -47,9 +47,9 @@ type node struct {
 	line  int
 	// word marks an encoded string, which is quoted if it looks like something else.
 	word bool
-	// ghost marks the removal of something that was not there. Decoding checks
-	// the spelling of its keys and otherwise ignores it.
-	ghost bool
+	// ghost marks the removal of something that was not there: decoding checks the
+	// spelling of its keys, and takes it for null. If absent, its own key was not there either.
+	ghost, absent bool
 }
 
 // index returns where key is in n.items, or -1.
@@ -134,7 +134,8 @@ func (d *Document) Set(path, value string) (*Document, error) {
 func set(old *node, keys []string, depth int, value *node) (*node, error) {
 	key, last, removing := keys[depth], depth == len(keys)-1, value.kind == null
 	at, numbered := position(key)
-	n := &node{kind: old.kind, keys: old.keys, items: slices.Clone(old.items), line: old.line, ghost: old.ghost && removing}
+	n := &node{kind: old.kind, keys: old.keys, items: slices.Clone(old.items), line: old.line}
+	n.ghost, n.absent = old.ghost && removing, old.absent && removing
 	switch {
 	case old.kind == scalar && removing:
 		return nil, problem(Join(keys[:depth]...), "is a single value, with no %q in it to remove", key)
@@ -160,7 +161,7 @@ func set(old *node, keys []string, depth int, value *node) (*node, error) {
 		i, n.items = at, append(n.items, nil)
 	case i < 0:
 		i, n.keys = len(n.items), slices.Clip(n.keys)
-		n.add(&node{kind: scalar, text: key}, &node{ghost: removing})
+		n.add(&node{kind: scalar, text: key}, &node{ghost: removing, absent: removing})
 	}
 
 	var err error

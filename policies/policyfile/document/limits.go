@@ -12,6 +12,7 @@ const (
 	maxValues        = 100_000 // keys count too
 	maxDepth         = 32
 	maxKeys          = 2000 // in one mapping
+	maxEmpty         = 2000
 	maxPathBytes     = 2000 // a key and those that it stands under
 
 	tooLarge = "the text is over the limit of 1 MiB"
@@ -22,29 +23,26 @@ var standardTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!
 
 // A level is an open mapping or list.
 type level struct {
-	column    int // 0 inside brackets
+	column    int  // 0 inside brackets
+	braces    bool // a mapping in brackets
+	bare      bool // in braces, the latest key has had no colon
 	keys      int
 	pathBytes int
 }
 
 // screen refuses what the parser would take quadratic time or memory over, and what it would misread.
-func screen(tokens token.Tokens) *flaw {
-	levels := []level{{column: -1}}
-	var started, ended bool
-	values := 0
-	for _, t := range tokens {
-		line := t.Position.Line
+func screen(all token.Tokens) *flaw {
+	if len(all) > 2*maxValues {
+		return flawAt(all[2*maxValues].Position.Line, tooMany)
+	}
+	tokens, bad := onlyDocument(all)
+	if bad != nil {
+		return bad
+	}
+	levels, empty := []level{{column: -1}}, 0
+	for i, t := range tokens {
+		line, top := t.Position.Line, &levels[len(levels)-1]
 		switch t.Type {
-		case token.CommentType:
-			continue
-		case token.DocumentHeaderType, token.DocumentEndType:
-			// A directive, such as %YAML 1.2, comes before the document starts.
-			if ended && t.Type == token.DocumentHeaderType {
-				return flawAt(line, "a second document starts here; keep one in each file")
-			}
-			ended = started && len(levels) > 1 || started && t.Type == token.DocumentEndType
-			started = true
-			continue
 		case token.MappingKeyType:
 			return flawAt(line, `"? " starts a complex key; write key: value, or quote the text`)
 		case token.TagType:
@@ -52,33 +50,72 @@ func screen(tokens token.Tokens) *flaw {
 				return flawAt(line, "the tag %s has no meaning here; remove it, or quote the text", clip(t.Value))
 			}
 		case token.MappingStartType, token.SequenceStartType:
-			levels = append(levels, level{pathBytes: levels[len(levels)-1].pathBytes})
-		case token.MappingEndType, token.SequenceEndType:
-			levels = levels[:max(1, len(levels)-1)]
+			levels = append(levels, level{braces: t.Type == token.MappingStartType, pathBytes: top.pathBytes})
+		case token.MappingEndType, token.SequenceEndType, token.CollectEntryType:
+			if top.bare {
+				top.bare, empty = false, empty+1
+			}
+			if t.Type != token.CollectEntryType {
+				levels = levels[:max(1, len(levels)-1)]
+			}
 		case token.SequenceEntryType:
 			levels = enter(levels, t.Position.Column+1, "")
 		case token.MappingValueType:
-			if t.Prev != nil {
-				levels = enter(levels, t.Prev.Position.Column, t.Prev.Value)
-				levels[len(levels)-1].keys++
+			key := tokens[max(i-1, 0)]
+			levels = enter(levels, key.Position.Column, key.Value)
+			levels[len(levels)-1].keys++
+		default:
+			if i > 0 && top.braces && (tokens[i-1].Type == token.MappingStartType || tokens[i-1].Type == token.CollectEntryType) {
+				top.bare = true
 			}
 		}
-		top := levels[len(levels)-1]
-		switch values++; {
-		case ended:
-			return flawAt(line, "a second document starts here; keep one in each file")
-		case values > 2*maxValues:
-			return flawAt(line, tooMany)
+		top = &levels[len(levels)-1]
+		if t.Type == token.MappingValueType || t.Type == token.SequenceEntryType {
+			if top.bare = false; i+1 < len(tokens) && endsValue(tokens[i+1], line, top.column) {
+				empty++
+			}
+		}
+		switch {
 		case len(levels) > maxDepth:
 			return flawAt(line, "nested deeper than the limit of %d levels", maxDepth)
 		case top.keys > maxKeys:
 			return flawAt(line, "over the limit of %d keys in one mapping", maxKeys)
 		case top.pathBytes > maxPathBytes:
 			return flawAt(line, "the key's path is over the limit of %d bytes", maxPathBytes)
+		case empty > maxEmpty:
+			return flawAt(line, "over the limit of %d values left blank", maxEmpty)
 		}
-		started = true
 	}
 	return nil
+}
+
+// onlyDocument returns the tokens that have a meaning, if they are all in one document.
+func onlyDocument(all token.Tokens) (tokens token.Tokens, bad *flaw) {
+	var started, ended bool
+	directiveLine := 0
+	for _, t := range all {
+		switch line := t.Position.Line; {
+		case t.Type == token.DirectiveType && !started:
+			directiveLine = line // such as %YAML 1.2
+		case t.Type == token.CommentType || line == directiveLine:
+		case ended:
+			return nil, flawAt(line, "a second document starts here; keep one in each file")
+		case t.Type == token.DocumentHeaderType || t.Type == token.DocumentEndType:
+			started, ended = true, started
+		default:
+			started, tokens = true, append(tokens, t)
+		}
+	}
+	return tokens, nil
+}
+
+// endsValue reports whether next, coming after a colon or a dash, leaves its value blank.
+func endsValue(next *token.Token, line, column int) bool {
+	if next.Type == token.SequenceEntryType {
+		column-- // a list may stand in its key's column
+	}
+	return next.Type == token.CollectEntryType || next.Type == token.MappingEndType || next.Type == token.SequenceEndType ||
+		next.Position.Line > line && next.Position.Column <= column
 }
 
 // enter moves to the level of a key or a dash in the given column.

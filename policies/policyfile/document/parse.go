@@ -77,6 +77,10 @@ func parse(text string) (root *node, bad *flaw) {
 	if i := strings.IndexFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }); i >= 0 {
 		return nil, flawAt(lineAfter(text[:i]), "found a control character; save the file as UTF-8 text")
 	}
+	// The library's scanner takes quadratic time over such a run.
+	if i := strings.Index(text, strings.Repeat("<", 100)); i >= 0 {
+		return nil, flawAt(lineAfter(text[:i]), `over the limit of 99 "<" in a row`)
+	}
 	defer func() {
 		// The library indexes past its tokens on some malformed input.
 		if recover() != nil {

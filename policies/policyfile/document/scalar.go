@@ -19,7 +19,7 @@ var (
 	leadingZero = regexp.MustCompile(`^[-+]?0_?\d`)
 	// 1.000 is a thousand in much of the world.
 	dottedThousands = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`)
-	spacedUnit      = regexp.MustCompile(`(\d)\pZ+(\pL)|(\pL)\pZ+(\d)|(\d)_(\d)`)
+	spacedUnit      = regexp.MustCompile(`(\d)_(\d)|\pZ*(\pL+)\pZ*`)
 )
 
 func decodeScalar(text string, v reflect.Value, is traits) error {
@@ -119,7 +119,7 @@ func parseDuration(text string) (time.Duration, error) {
 	if !strings.HasSuffix(text, "M") {
 		text = strings.ToLower(text)
 	}
-	d, err := time.ParseDuration(spacedUnit.ReplaceAllString(text, "$1$2$3$4$5$6"))
+	d, err := time.ParseDuration(spacedUnit.ReplaceAllString(text, "$1$2$3"))
 	if err != nil {
 		return 0, errors.New("is not a duration; write one like 250ms, 1.5s or 1h30m (the units are ns, us, ms, s, m and h, up to 292 years)")
 	}
