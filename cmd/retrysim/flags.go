@@ -1,0 +1,98 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/retrysim/retrysim/actors/scenario"
+	"github.com/retrysim/retrysim/reports"
+)
+
+// setFlags change a scenario from the command line.
+type setFlags struct {
+	Set []string `sep:"none" placeholder:"PATH=VALUE" help:"Replace what is at PATH with a YAML value; null removes it. May be repeated."`
+}
+
+// load reads a scenario that the command line can run. variant may be empty.
+func (f *setFlags) load(fileOrBuiltin, variant string) (*scenario.Scenario, error) {
+	o := scenario.Options{Variant: variant}
+	for _, set := range f.Set {
+		change, err := scenario.ParseChange(set)
+		if err != nil {
+			return nil, err
+		}
+		o.Set = append(o.Set, change)
+	}
+	s, err := scenario.Load(fileOrBuiltin, o)
+	if err != nil || len(s.Requires) == 0 {
+		return s, err
+	}
+	replay := s.Replay
+	if replay == "" {
+		replay = "go test " + shellescape.Quote("-retrysim.replay="+fileOrBuiltin)
+	}
+	return nil, fmt.Errorf("%s needs Go code that the command line does not have: %q. In the package that has it, run:\n  %s",
+		fileOrBuiltin, s.Requires, strings.Map(printable, replay))
+}
+
+func printable(r rune) rune {
+	if r < ' ' || r >= 0x7f && r < 0xa0 {
+		return '?'
+	}
+	return r
+}
+
+// command returns a retrysim command for a shell: the words, any variant, and the --set flags.
+func (f *setFlags) command(variant string, words ...string) string {
+	words = append([]string{"retrysim"}, words...)
+	if variant != "" {
+		words = append(words, "--variant", variant)
+	}
+	for _, set := range f.Set {
+		words = append(words, "--set", set)
+	}
+	return shellescape.QuoteCommand(words)
+}
+
+// echartsFlags choose where a report's interactive charts get their script.
+type echartsFlags struct {
+	ECharts string `name:"echarts" env:"RETRYSIM_ECHARTS" placeholder:"FILE" help:"Inline this copy of echarts.min.js, for interactive charts offline."`
+}
+
+// page returns what a report shows beside a result. replay is the command that repeats it.
+func (f *echartsFlags) page(s *scenario.Scenario, replay string) (reports.Page, error) {
+	source, err := s.Marshal()
+	page := reports.Page{Source: string(source), Replay: replay}
+	if err != nil || f.ECharts == "" {
+		return page, err
+	}
+	if page.ECharts, err = os.ReadFile(f.ECharts); err != nil {
+		return page, fmt.Errorf("--echarts: %w", err)
+	}
+	return page, nil
+}
+
+// reportFlags choose the outputs of run and compare.
+type reportFlags struct {
+	HTML string `name:"html" placeholder:"FILE" help:"Write the report here. The default is NAME.html, or none with --json."`
+	JSON bool   `name:"json" help:"Print the result as JSON."`
+	echartsFlags
+}
+
+// reportPath returns where the report goes, or "" for nowhere, once it has checked that it can be written.
+func (f *reportFlags) reportPath(fileOrBuiltin string) (string, error) {
+	path := f.HTML
+	if path == "" {
+		if f.JSON {
+			return "", nil
+		}
+		// Never the scenario's own name, which is text from a file.
+		base := filepath.Base(fileOrBuiltin)
+		path = strings.TrimSuffix(base, filepath.Ext(base)) + ".html"
+	}
+	return path, checkWritable(path, fileOrBuiltin)
+}

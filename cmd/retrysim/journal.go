@@ -1,0 +1,86 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/reports"
+	"github.com/retrysim/retrysim/reports/sqlite"
+)
+
+// A journalFile is the target of --journal. It takes its path only once the run is whole.
+type journalFile struct {
+	path   string
+	create func(*journal.Setup) (journal.Sink, error)
+	commit func() error
+	// discard removes what was written, unless it was committed.
+	discard func()
+	err     error
+}
+
+func newJournalFile(path, input, reportPath string) (*journalFile, error) {
+	f := &journalFile{path: path, discard: func() {}}
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".jsonl":
+		f.create = f.createLines
+	case ".db":
+		f.create = f.createDatabase
+	default:
+		return nil, fmt.Errorf("--journal %s: the name must end in .jsonl for JSON Lines or .db for SQLite", path)
+	}
+	if filepath.Clean(path) == filepath.Clean(reportPath) {
+		return nil, fmt.Errorf("--journal and --html are both %s", path)
+	}
+	return f, checkWritable(path, input)
+}
+
+// open cannot return an error, so finish does.
+func (f *journalFile) open(setup *journal.Setup) journal.Sink {
+	sink, err := f.create(setup)
+	if err != nil {
+		f.err = err
+		return deaf{}
+	}
+	return sink
+}
+
+func (f *journalFile) finish() error {
+	if f.err == nil {
+		f.err = f.commit()
+	}
+	return writeError(f.path, f.err)
+}
+
+func (f *journalFile) createDatabase(setup *journal.Setup) (journal.Sink, error) {
+	w, err := sqlite.Create(f.path, setup)
+	if err != nil {
+		return nil, err
+	}
+	f.commit, f.discard = w.Close, func() { _ = w.Discard() }
+	return w, nil
+}
+
+func (f *journalFile) createLines(setup *journal.Setup) (journal.Sink, error) {
+	temp, err := os.CreateTemp(filepath.Dir(f.path), ".tmp-"+filepath.Base(f.path))
+	if err != nil {
+		return nil, err
+	}
+	w := reports.NewJSONLines(temp, setup)
+	f.commit = func() error {
+		if err := errors.Join(w.Close(), temp.Chmod(fileMode), temp.Close()); err != nil {
+			return err
+		}
+		return os.Rename(temp.Name(), f.path)
+	}
+	f.discard = func() { _, _ = temp.Close(), os.Remove(temp.Name()) }
+	return w, nil
+}
+
+type deaf struct{}
+
+func (deaf) Kinds() journal.KindSet { return 0 }
+func (deaf) Observe(*journal.Event) {}

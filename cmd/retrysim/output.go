@@ -1,0 +1,48 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/moby/sys/atomicwriter"
+)
+
+const fileMode = 0o644
+
+// checkWritable finds out before a run what would go wrong after it. It changes no file.
+func checkWritable(path, input string) error {
+	out, outErr := os.Stat(path)
+	in, inErr := os.Stat(input)
+	if outErr == nil && inErr == nil && os.SameFile(out, in) {
+		return fmt.Errorf("cannot write %s: it is the scenario", path)
+	}
+	probe, err := atomicwriter.New(path, fileMode)
+	if err == nil {
+		err = probe.Close() // with nothing written, it leaves path alone
+	}
+	return writeError(path, err)
+}
+
+// writeFile replaces path with all that write makes, or leaves it as it was.
+func writeFile(path string, write func(io.Writer) error) error {
+	var content bytes.Buffer
+	if err := write(&content); err != nil {
+		return err
+	}
+	return writeError(path, atomicwriter.WriteFile(path, content.Bytes(), fileMode))
+}
+
+// writeError names the user's path, not a temporary one.
+func writeError(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	return fmt.Errorf("cannot write %s: %w", path, err)
+}
