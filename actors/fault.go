@@ -55,8 +55,8 @@ func (f *fault) Fire() {
 	kind, by := journal.FaultEnded, -1
 	if f.holds {
 		kind, by = journal.FaultStarted, 1
-		if f.Kind != FaultFlaky {
-			f.world.engine.ScheduleFirst(&f.timer, f.At+f.For, rankFaultEnd+uint32(f.index), f)
+		if span := cmp.Or(f.For, f.Within); span > 0 {
+			f.world.engine.ScheduleFirst(&f.timer, f.At+span, rankFaultEnd+uint32(f.index), f)
 		}
 	}
 	f.world.announce(journal.Event{Kind: kind, Fault: f.index})
@@ -137,6 +137,7 @@ func (f *fault) rejects(r *request) bool {
 	if f.Kind == FaultFlaky {
 		r.answer(journal.Rejected, statusUnavailable)
 		if f.left--; f.left == 0 {
+			f.world.engine.Cancel(&f.timer)
 			f.Fire()
 		}
 		return true

@@ -107,3 +107,12 @@ func TestASpikeMultipliesTheRate(t *testing.T) {
 	bursts := callsAt(0, 2*sec).with(Fault{Kind: FaultSpike, Target: "app", For: sec, Factor: 3})
 	assert.Len(t, run(t, bursts).of(journal.CallStarted), 3+1)
 }
+
+func TestFlakyEndsOnceAtItsCountOrItsTime(t *testing.T) {
+	for next, end := range map[int]time.Duration{2: sec, 5: 2 * sec} {
+		r := run(t, callsAt(0, sec, 2*sec).with(Fault{Kind: FaultFlaky, Next: next, Within: 2 * sec}))
+		assert.Equal(t, []int32{503, 503, 200}, column(r.of(journal.AttemptEnded), status))
+		assert.Equal(t, []time.Duration{0}, column(r.of(journal.FaultStarted), at))
+		assert.Equal(t, []time.Duration{end}, column(r.of(journal.FaultEnded), at))
+	}
+}

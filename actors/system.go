@@ -148,6 +148,7 @@ type Fault struct {
 	Replica *int `yaml:"replica"`
 
 	Next       int              `yaml:"next" is:"positive"`    // flaky
+	Within     time.Duration    `yaml:"within" is:"positive"`  // flaky: it ends after this long, even with requests left
 	Share      float64          `yaml:"share" is:"share,zero"` // errors: or policies.Zero; the default is 1
 	Status     int              `yaml:"status" is:"positive"`  // errors: 400 to 599; the default is 500
 	RetryAfter time.Duration    `yaml:"retry_after"`           // errors
