@@ -16,7 +16,7 @@ type Result struct {
 	Clients    map[string]ClientResult   `json:"clients"`
 	Services   map[string]ServiceResult  `json:"services"`
 	Properties map[string]PropertyResult `json:"properties"`
-	// Recovery is nil if the run had no fault with successes before it.
+	// Recovery is nil unless the run had a fault with successes before it, and enough calls after it to tell.
 	Recovery *Recovery `json:"recovery,omitempty"`
 	Warnings []string  `json:"warnings,omitempty"`
 
@@ -43,6 +43,9 @@ type ClientResult struct {
 	Latency       Latency `json:"latency_ms"`
 	LastEndMS     float64 `json:"last_end_ms"`
 	Lookups       int64   `json:"lookups"` // sent; they are not attempts
+	// PeakLoadBeforeDrain is PeakLoad over the seconds in which calls still start. Retries
+	// in the drain have no first attempts beside them, and can make PeakLoad huge.
+	PeakLoadBeforeDrain float64 `json:"peak_load_before_drain"`
 }
 
 // Failed counts failed calls by reason.

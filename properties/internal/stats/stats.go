@@ -68,7 +68,7 @@ func (s *Stats) Observe(e *journal.Event) {
 	case journal.CallStarted:
 		s.groups[e.Group].Calls++
 	case journal.AttemptSent:
-		s.groups[e.Group].sent(e)
+		s.groups[e.Group].sent(e, s.setup.Duration)
 	case journal.CallEnded:
 		s.groups[e.Group].ended(e)
 		if e.Reason == journal.ReasonSuccess && e.Call == e.Origin {
@@ -89,9 +89,9 @@ func (s *Stats) Observe(e *journal.Event) {
 	}
 }
 
-func (g *group) sent(e *journal.Event) {
+func (g *group) sent(e *journal.Event, duration time.Duration) {
 	if e.At >= g.secondEnd {
-		g.endSecond()
+		g.endSecond(duration)
 		g.secondEnd = e.At.Truncate(time.Second) + time.Second
 	}
 	g.Attempts++
@@ -104,8 +104,11 @@ func (g *group) sent(e *journal.Event) {
 	}
 }
 
-func (g *group) endSecond() {
+func (g *group) endSecond(duration time.Duration) {
 	g.PeakLoad = max(g.PeakLoad, load(g.Attempts-g.attemptsBefore, g.FirstAttempts-g.firstsBefore))
+	if g.secondEnd-time.Second < duration {
+		g.PeakLoadBeforeDrain = g.PeakLoad
+	}
 	g.attemptsBefore, g.firstsBefore = g.Attempts, g.FirstAttempts
 }
 
@@ -182,7 +185,7 @@ func (s *Stats) Finish(r *journal.Result) {
 	r.Clients = make(map[string]journal.ClientResult, len(s.groups))
 	for i := range s.groups {
 		g := &s.groups[i]
-		g.endSecond()
+		g.endSecond(s.setup.Duration)
 		g.Load, g.LastEndMS = load(g.Attempts, g.FirstAttempts), milliseconds(g.lastEnd)
 		g.Latency = journal.Latency{
 			Mean: milliseconds(g.latency.Mean()), Max: milliseconds(g.latency.Max()),

@@ -74,7 +74,7 @@ func (h *History) breakerCluster() (calls float64) {
 		}
 		if openings > 0.001 {
 			cooldown := float64(cmp.Or(g.Policy.Cooldown, 5*time.Second))
-			calls = max(calls, float64(seen.calls)/float64(g.Instances)*cooldown/before)
+			calls = max(calls, float64(seen.cooldownCalls), float64(seen.calls)/float64(g.Instances)*cooldown/before)
 		}
 	}
 	return calls

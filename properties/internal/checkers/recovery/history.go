@@ -12,6 +12,7 @@ import (
 const (
 	blocksBefore = 16
 	maxBins      = 2000
+	byFault      = -1
 )
 
 // A Tally counts calls.
@@ -40,6 +41,9 @@ type History struct {
 	faulted               bool
 	active                int
 	firstBegan, lastEnded journal.Event
+	// chance counts, for each breaker that opened while no fault held, the calls
+	// that its cooldown has refused. One that opened in a fault has byFault.
+	chance map[breaker]int64
 
 	// Before the first fault.
 	blocks      [blocksBefore]Tally
@@ -61,7 +65,10 @@ type History struct {
 type group struct {
 	calls, attempts, failedAttempts int64 // before the first fault
 	hanging                         int   // at the end
+	cooldownCalls                   int64 // the most that one cooldown in chance refused
 }
+
+type breaker struct{ group, instance, index int32 }
 
 type bin struct {
 	start time.Duration
@@ -77,6 +84,7 @@ func New(setup *journal.Setup) *History {
 			first = min(first, setup.Faults[i].At)
 		}
 		h.blockWidth, h.groups = first/blocksBefore+1, make([]group, len(setup.Groups))
+		h.chance = map[breaker]int64{}
 	}
 	return h
 }
@@ -86,7 +94,7 @@ func (h *History) Kinds() journal.KindSet {
 	if len(h.setup.Faults) == 0 {
 		return 0
 	}
-	return journal.Kinds(journal.CallEnded, journal.FaultStarted, journal.FaultEnded)
+	return journal.Kinds(journal.CallEnded, journal.BreakerChanged, journal.FaultStarted, journal.FaultEnded)
 }
 
 // Observe implements [journal.Sink].
@@ -103,10 +111,41 @@ func (h *History) Observe(e *journal.Event) {
 		for (h.setup.Duration-e.At)/h.width > maxBins {
 			h.width *= 10
 		}
+	case e.Kind == journal.BreakerChanged:
+		h.breakerChanged(e)
 	case !h.faulted:
+		h.countChance(e)
 		h.before(e)
-	case h.active == 0 && !h.setup.Groups[e.Group].Downstream:
-		h.after(e)
+	case h.active == 0:
+		h.countChance(e)
+		if !h.setup.Groups[e.Group].Downstream {
+			h.after(e)
+		}
+	}
+}
+
+// breakerChanged follows each breaker from an opening to its closing. Cooldowns may be
+// stretched and refused callers come back sooner, so the policy does not tell what one costs.
+func (h *History) breakerChanged(e *journal.Event) {
+	b := breaker{e.Group, e.Instance, e.Breaker}
+	failed, known := h.chance[b]
+	switch {
+	case e.State == journal.Closed:
+		delete(h.chance, b)
+	case !known && h.active > 0:
+		h.chance[b] = byFault
+	case failed != byFault:
+		g := &h.groups[e.Group]
+		g.cooldownCalls, h.chance[b] = max(g.cooldownCalls, failed), 0
+	}
+}
+
+func (h *History) countChance(e *journal.Event) {
+	if e.Reason != journal.ReasonSuccess && (e.Attempt == 0 || e.Reason == journal.ReasonBreaker) {
+		b := breaker{e.Group, e.Instance, e.Breaker}
+		if failed, open := h.chance[b]; open && failed != byFault {
+			h.chance[b]++
+		}
 	}
 }
 

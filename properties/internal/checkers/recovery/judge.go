@@ -140,26 +140,40 @@ func (h *History) Judge(within time.Duration, to float64) Finding {
 	}
 	for i := first; i < len(p.bins); i++ {
 		if end := p.dip(i); end > 0 {
-			end = max(end, p.turn(i))
-			f.Outcome, f.After, f.Hung = Short, p.sums[end].minus(p.sums[i]), 0
-			f.From, f.Until = p.bins[i].start, min(h.setup.Duration, p.bins[end-1].start+h.width)
+			p.narrow(&f, i, max(end, p.turn(i)))
+			f.Outcome = Short
 			return f
 		}
 	}
-	if deficit := p.base.deficit(f.After); deficit > float64(f.After.Succeeded) {
+	if end := p.turn(0); end > first && p.base.deficit(p.sums[end].minus(p.sums[first])) > 0 {
+		p.narrow(&f, first, end) // the fault's own outage was not over yet
+	}
+	switch deficit := p.base.deficit(f.After); {
+	case p.base.short(f.After):
+		f.Outcome = Short
+	case deficit > float64(f.After.Succeeded):
 		f.Outcome = Unclear
-	} else if deficit > 0 {
+	case deficit > 0:
 		f.Outcome = WithinChance
 	}
 	return f
 }
 
-// turn returns the bin, from i on, at which the running deficit peaks: where an outage ends.
+// narrow makes f about the bins from i up to end.
+func (p *period) narrow(f *Finding, i, end int) {
+	f.After, f.Hung = p.sums[end].minus(p.sums[i]), 0
+	f.From, f.Until = p.bins[i].start, p.bins[end-1].start+p.width
+}
+
+// turn returns where an outage that begins at bin i ends: at the peak of its running
+// deficit, once a second and ten calls have passed without a higher one.
 func (p *period) turn(i int) int {
 	turn, peak := i, 0.0
 	for end := i + 1; end <= len(p.bins); end++ {
 		if deficit := p.base.deficit(p.sums[end].minus(p.sums[i])); deficit > peak {
 			turn, peak = end, deficit
+		} else if p.bins[end-1].start-p.bins[turn].start >= shortest && p.sums[end].minus(p.sums[turn]).Calls() >= 10 {
+			break
 		}
 	}
 	return turn
