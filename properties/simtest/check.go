@@ -155,7 +155,7 @@ func (c *check) describe(out *bytes.Buffer, s *scenario.Scenario, r *journal.Res
 		}
 	}
 	if c.remark != nil {
-		fmt.Fprintln(out, strings.TrimSpace(c.remark(c.runner(s, false))))
+		fmt.Fprintln(out, strings.TrimSpace(c.remark(r, c.runner(s, false))))
 	}
 }
 

@@ -7,11 +7,13 @@ import (
 	"testing"
 
 	"github.com/retrysim/retrysim/actors"
+	"github.com/retrysim/retrysim/actors/journal"
 	"github.com/retrysim/retrysim/actors/scenario"
 	"github.com/retrysim/retrysim/policies"
 	"github.com/retrysim/retrysim/properties"
 	"github.com/retrysim/retrysim/properties/internal/chaos"
 	"github.com/retrysim/retrysim/properties/internal/diverge"
+	"github.com/retrysim/retrysim/properties/simtest/internal/host"
 )
 
 // An Option changes how a scenario is run.
@@ -28,13 +30,14 @@ type config struct {
 	jobs    int
 	run     properties.Options
 
+	hosted host.Code
 	// requires names the code that run.Drive supplies: "client NAME" or "service NAME".
 	requires   []string
 	shrinkWork uint64
 	// inexact says that a run need not repeat exactly.
 	inexact bool
 	// remark, if set, adds lines to a failure. again repeats the run that is shown.
-	remark func(again diverge.Run) string
+	remark func(shown *journal.Result, again diverge.Run) string
 }
 
 func newConfig(t testing.TB, options []Option) *config {
@@ -42,6 +45,9 @@ func newConfig(t testing.TB, options []Option) *config {
 	c := &config{t: t, dir: filepath.Join("testdata", "retrysim")}
 	for _, option := range options {
 		option(c)
+	}
+	if c.run.Drive != nil {
+		c.jobs = 1 // hosted runs share the process's random generators
 	}
 	return c
 }
@@ -110,7 +116,8 @@ func Seed(seed uint64) Option { return func(c *config) { c.seed = &seed } }
 func Chaos() Option { return func(c *config) { c.chaos = true } }
 
 // Jobs sets the most runs at a time, which is GOMAXPROCS by default. Use 1 if
-// the functions given to other options are not safe for concurrent use.
+// the functions given to other options are not safe for concurrent use. Runs of
+// hosted code always go one at a time.
 func Jobs(n int) Option { return func(c *config) { c.jobs = n } }
 
 // SaveIn keeps replay files and reports in dir, not in testdata/retrysim.

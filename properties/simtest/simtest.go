@@ -75,6 +75,8 @@ func (c *check) hunt(s *scenario.Scenario) {
 	}
 	if u := sweep.Unrepeatable; u != nil && !c.inexact {
 		c.t.Errorf("seed %s: %s\nreplay: %s", u.Seeds[0], unrepeatable(u.Detail), c.command(seedFlag, u.Seeds[0]))
+	} else if u != nil && sweep.Failure == nil {
+		c.t.Logf("seed %s does not replay exactly: %s", u.Seeds[0], u.Detail)
 	}
 	switch stopped := sweep.Stopped; {
 	case sweep.Failure != nil:

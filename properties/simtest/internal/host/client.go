@@ -163,7 +163,7 @@ var reasons = map[policies.Reason]journal.Reason{
 }
 
 // reason works out why the call failed: from our own error if it returned one,
-// and otherwise from what it did, held against the declared policy. No verdict rests on it.
+// and otherwise from what it did, held against the declared policy. No violation rests on it.
 func (c *call) reason() journal.Reason {
 	if own, ok := errors.AsType[*policies.Error](c.err); ok && reasons[own.Reason] != 0 {
 		return reasons[own.Reason]
@@ -187,8 +187,6 @@ func (c *call) reason() journal.Reason {
 		return journal.ReasonBudget
 	case declared.Breaker != nil && !in.reportsBreaker:
 		return journal.ReasonBreaker
-	case declared.Deadline != 0:
-		return journal.ReasonDeadline
 	default:
 		return journal.ReasonAttempts
 	}

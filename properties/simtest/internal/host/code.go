@@ -27,26 +27,12 @@ type Code struct {
 	tick time.Duration // of the watchdog; tests shorten it
 }
 
-// Empty reports whether nothing is hosted.
-func (c Code) Empty() bool { return len(c.Clients)+len(c.Services) == 0 }
-
-// Requires names the code for a replay file.
-func (c Code) Requires() []string {
-	var names []string
-	for _, name := range slices.Sorted(maps.Keys(c.Clients)) {
-		names = append(names, "hosted client "+name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(c.Services)) {
-		names = append(names, "hosted service "+name)
-	}
-	return names
-}
-
 // Drive returns a properties.Options.Drive. Its runs must be made one at a time.
 func (c Code) Drive(t *testing.T) func(context.Context, *actors.System, actors.Options, func(*actors.World)) (*actors.World, error) {
 	seeder := seeder{t: t}
+	var stopped error // finding that time has stopped takes seconds, too long to do again for each step of shrinking
 	return func(ctx context.Context, s *actors.System, o actors.Options, attach func(*actors.World)) (*actors.World, error) {
-		if err := errors.Join(s.Validate(), unknown(c.Clients, s.Clients, "client group"), unknown(c.Services, s.Services, "service")); err != nil {
+		if err := errors.Join(stopped, s.Validate(), unknown(c.Clients, s.Clients, "client group"), unknown(c.Services, s.Services, "service")); err != nil {
 			return nil, err
 		}
 		release, err := seeder.seed(s.Seed)
@@ -60,6 +46,9 @@ func (c Code) Drive(t *testing.T) func(context.Context, *actors.System, actors.O
 		// A bubble whose time has stopped never returns, so it gets a goroutine that can be left behind.
 		go d.bubble(t, done, func() error { return d.run(ctx, o, attach) })
 		if err := d.watch(ctx, done); err != nil {
+			if d.abandoned {
+				stopped = err
+			}
 			return nil, err
 		}
 		return d.world, nil

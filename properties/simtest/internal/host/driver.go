@@ -39,9 +39,10 @@ type driver struct {
 	workers []*worker
 	closing chan struct{}
 
-	beats    atomic.Uint64 // for the watchdog
-	bubbleID atomic.Pointer[string]
-	working  atomic.Int64
+	abandoned bool          // by the watchdog, whose field it is
+	beats     atomic.Uint64 // for the watchdog
+	bubbleID  atomic.Pointer[string]
+	working   atomic.Int64
 
 	mu       sync.Mutex
 	inbox    []act
@@ -128,19 +129,21 @@ func (d *driver) post(a act) bool {
 	return true
 }
 
-// fail ends the run. The first error stands.
+// fail ends the run.
 func (d *driver) fail(err error) {
-	d.mu.Lock()
-	d.trouble = cmp.Or(d.trouble, err)
-	d.mu.Unlock()
+	_ = d.note(err)
 	d.post(act{do: applyFunc(func() {})})
 }
 
-func (d *driver) failure() error {
+// note records an error, and returns the first of the run.
+func (d *driver) note(err error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.trouble = cmp.Or(d.trouble, err)
 	return d.trouble
 }
+
+func (d *driver) failure() error { return d.note(nil) }
 
 // Await wakes what is due, one at a time, and then lets time pass. Until it has
 // waited it never looks at the inbox, so a race at this instant decides nothing.

@@ -32,8 +32,8 @@ func (d *driver) watch(ctx context.Context, done <-chan error) error {
 			last, still = beats, 0
 		} else if still++; still%lockedTicks == 0 {
 			if err := cmp.Or(ctx.Err(), d.stopped(still >= stillTicks, time.Duration(still)*tick)); err != nil && d.beats.Load() == last {
-				d.fail(err) // in case it ever moves again
-				return d.failure()
+				d.abandoned = true
+				return d.note(err) // which ends the run if it ever moves again
 			}
 		}
 	}

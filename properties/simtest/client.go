@@ -1,0 +1,72 @@
+package simtest
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/benbjohnson/clock"
+
+	"github.com/retrysim/retrysim/properties/simtest/internal/host"
+)
+
+// A Call does one thing that a caller wants done, such as placing an order, with
+// all its retries. It must pass ctx on to every request. id differs from call to call.
+type Call func(ctx context.Context, id string) error
+
+// Client hosts your own code as a client group. build makes one instance, which is
+// to say one process, and the group's callers then share the Call that it returns.
+// It is called anew for each run, and must keep nothing from one run to the next.
+//
+// The code runs inside testing/synctest, so it may use time, context and
+// goroutines. The group's policy in the scenario does nothing: it declares what the
+// code means to do, for the properties to check. docs/testing-your-code.md is the guide.
+func Client(group string, build func(Env) Call) Option {
+	return func(c *config) {
+		c.t.Helper()
+		plugIn(&c.hosted.Clients, group, func(in *host.Instance) func(context.Context, string) error {
+			return build(Env{URL: host.URL, Transport: in, Clock: clock.New(), Instance: in.Number, Seed: in.Seed, in: in})
+		})
+		c.host("client " + group)
+	}
+}
+
+// An Env is the world of one instance of a hosted client. But for Send and Cleanup,
+// its methods are for the time when the instance is built.
+type Env struct {
+	// URL is the base URL of the group's target, with no trailing slash.
+	URL string
+	// Transport sends each request to the target, whatever its URL, as one attempt.
+	// A lost message leaves it waiting until the request's context ends.
+	Transport http.RoundTripper
+	// Clock is virtual, as package time is here.
+	Clock clock.Clock
+	// Instance counts from 0.
+	Instance int
+	// Seed is for the instance's own random generator. It follows from the run's, and is never 0.
+	Seed uint64
+
+	in *host.Instance
+}
+
+// Send is the dependency for code that is not HTTP: it makes one attempt, with
+// the key that the scenario's policy declares. A reply of 400 or more is a
+// *policies.Failure, and with no reply the error is the cause of ctx's end.
+func (e Env) Send(ctx context.Context) error { return e.in.Send(ctx) }
+
+// ReportBreaker returns the function to which the instance's circuit breaker must
+// give each new state: "closed", "open" or "half-open", in any case. Without it
+// single-probe is inferred, which can miss a violation, and breaker-cooldown is not checked.
+func (e Env) ReportBreaker() func(state string) { return e.in.ReportBreaker() }
+
+// Keys says where a request keeps its idempotency key, if not in the header
+// Idempotency-Key or X-Idempotency-Key. find may read the body, and returns "" for none.
+func (e Env) Keys(find func(*http.Request) string) { e.in.KeyOf = find }
+
+// Successes has write answer for a simulated service when it succeeds, for a client
+// that needs more than 200 and {"order":N}. It must write a status below 400.
+func (e Env) Successes(write func(w http.ResponseWriter, r *http.Request, order uint32)) {
+	e.in.Success = write
+}
+
+// Cleanup has f called when the run is over, to end the instance's own goroutines.
+func (e Env) Cleanup(f func()) { e.in.Cleanup(f) }

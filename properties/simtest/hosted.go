@@ -1,0 +1,40 @@
+package simtest
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/properties/internal/diverge"
+	"github.com/retrysim/retrysim/properties/simtest/internal/host"
+)
+
+// hostedShrinkWork is a few seconds' worth of events.
+const hostedShrinkWork = 1_000_000
+
+// host readies the runs for c.hosted, to which requirement has just been added.
+func (c *config) host(requirement string) {
+	c.t.Helper()
+	t, ok := c.t.(*testing.T)
+	if !ok {
+		c.t.Fatalf("the hosted %s runs in testing/synctest, which needs a *testing.T, not a %T", requirement, c.t)
+	}
+	c.requires = append(c.requires, requirement)
+	c.run.Drive, c.shrinkWork, c.inexact, c.remark = c.hosted.Drive(t), hostedShrinkWork, true, replayRemark
+}
+
+// replayRemark says whether a failure can be had again.
+func replayRemark(shown *journal.Result, again diverge.Run) string {
+	const inexact = "does not replay exactly, so its replay file may pass: "
+	r, d, err := diverge.Twice(again)
+	switch {
+	case err != nil:
+		return inexact + "another run ended with: " + err.Error()
+	case d != nil:
+		return fmt.Sprintf("%s%v\nlikely cause: %s", inexact, d, host.Cause(d.Events[0], d.Events[1]))
+	case r.Digest != shown.Digest:
+		return fmt.Sprintf("%sit had the digest %s, and two more runs gave %s\nlikely cause: %s", inexact, shown.Digest, r.Digest, host.Cause(nil, nil))
+	default:
+		return "replays exactly: two more runs gave the same digest, " + r.Digest
+	}
+}
