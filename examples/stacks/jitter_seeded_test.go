@@ -1,0 +1,5 @@
+//go:build retrysim_seedrand
+
+package stacks
+
+const jitter = 0.5
