@@ -18,8 +18,9 @@ type comparedRow struct {
 
 // runFigures is all that a comparison keeps of most runs.
 type runFigures struct {
-	success, load, peakLoad, p99MS, wasted, unconfirmed float64
-	recovery                                            *journal.Recovery
+	success, load, p99MS, wasted, unconfirmed float64
+	peakLoad, peakBeforeDrain                 float64
+	recovery                                  *journal.Recovery
 }
 
 func (row *comparedRow) add(nth int, r *journal.Result) {
@@ -40,7 +41,7 @@ func figuresOfRun(r *journal.Result) runFigures {
 	var deepest float64
 	for _, g := range r.Setup.Groups {
 		c := r.Clients[g.Name]
-		f.peakLoad = max(f.peakLoad, c.PeakLoad)
+		f.peakLoad, f.peakBeforeDrain = max(f.peakLoad, c.PeakLoad), max(f.peakBeforeDrain, c.PeakLoadBeforeDrain)
 		if !g.Downstream {
 			calls, succeeded, firsts = calls+c.Calls, succeeded+c.Succeeded, firsts+c.FirstAttempts
 			deepest += float64(float64(c.Attempts) * loadBelow(r, g.Target))
@@ -70,10 +71,11 @@ func loadBelow(r *journal.Result, service int32) float64 {
 }
 
 func (row *comparedRow) finish() journal.Row {
-	var success, load, peakLoad, p99, wasted, unconfirmed, recovery []float64
+	var success, load, peakLoad, peakBeforeDrain, p99, wasted, unconfirmed, recovery []float64
 	for _, f := range row.runs {
 		success, load, peakLoad = append(success, f.success), append(load, f.load), append(peakLoad, f.peakLoad)
 		wasted, unconfirmed = append(wasted, f.wasted), append(unconfirmed, f.unconfirmed)
+		peakBeforeDrain = append(peakBeforeDrain, f.peakBeforeDrain)
 		if f.success > 0 { // otherwise it has no latency, which is not a latency of 0
 			p99 = append(p99, f.p99MS)
 		}
@@ -86,6 +88,7 @@ func (row *comparedRow) finish() journal.Row {
 	}
 	row.Success, row.Load, row.PeakLoad = estimateMean(success), estimateMean(load), estimateMean(peakLoad)
 	row.P99MS, row.Wasted, row.Unconfirmed = estimateMean(p99), estimateMean(wasted), estimateMean(unconfirmed)
+	row.PeakLoadBeforeDrain = estimateMean(peakBeforeDrain)
 	row.Recovered, row.RecoveryMS = len(recovery), estimateMean(recovery)
 	return row.Row
 }

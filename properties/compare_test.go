@@ -108,6 +108,7 @@ func TestCompareSumsUpTheSingleRuns(t *testing.T) {
 	check(row.Success, func(c client, _ service) float64 { return float64(c.Succeeded) / float64(c.Calls) })
 	check(row.Load, func(c client, _ service) float64 { return c.Load })
 	check(row.PeakLoad, func(c client, _ service) float64 { return c.PeakLoad })
+	check(row.PeakLoadBeforeDrain, func(c client, _ service) float64 { return c.PeakLoadBeforeDrain })
 	check(row.P99MS, func(c client, _ service) float64 { return c.Latency.P99 })
 	check(row.Wasted, func(_ client, s service) float64 { return float64(s.Wasted) })
 	check(c.Rows[0].Unconfirmed, func(_ client, s service) float64 { return float64(s.Unconfirmed) / float64(s.Orders) })

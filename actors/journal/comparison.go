@@ -31,6 +31,8 @@ type Row struct {
 	PeakLoad Estimate `json:"peak_load"` // of the worst group, downstream calls included
 	P99MS    Estimate `json:"p99_ms"`    // of the worst group, in the runs that had a success
 	Wasted   Estimate `json:"wasted"`    // requests, at all services
+	// PeakLoadBeforeDrain is like PeakLoad; see [ClientResult].
+	PeakLoadBeforeDrain Estimate `json:"peak_load_before_drain"`
 	// Unconfirmed is the share of all orders whose call never saw success.
 	Unconfirmed Estimate `json:"unconfirmed"`
 	// Faulted counts the runs in which recovery could be judged, Recovered those
