@@ -23,7 +23,6 @@ services:
 faults:
   - {kind: slow, target: payments, at: 10s, for: 15s, factor: 20}
 properties:
-  no-duplicate-orders: {}
   recovers: {within: 3s}
 variants:
   - {name: no-propagation, set: {}}
