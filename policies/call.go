@@ -41,11 +41,24 @@ type Decision struct {
 	Wait time.Duration
 }
 
-func stop(r Reason) Decision { return Decision{Stop: true, Reason: r} }
+// A step is a Decision in few enough fields for the compiler to keep in registers.
+type step struct {
+	stop    bool
+	reason  Reason
+	onLimit OutcomeKind
+	span    time.Duration // the Limit or the Wait
+}
+
+func stop(r Reason) step { return step{stop: true, reason: r} }
 
 // Begin starts a call's deadline. It charges nothing.
-func (p *Policy) Begin(o CallOptions) Call {
-	c := Call{deadline: never, seed: o.Seed, idempotent: p.keyed || o.Idempotent}
+func (p *Policy) Begin(o CallOptions) (c Call) {
+	p.begin(&c, o)
+	return c
+}
+
+func (p *Policy) begin(c *Call, o CallOptions) {
+	c.deadline, c.seed, c.idempotent = never, o.Seed, p.keyed || o.Idempotent
 	within := p.deadline
 	if o.Within != 0 && (within == 0 || o.Within < within) {
 		within = o.Within
@@ -53,12 +66,16 @@ func (p *Policy) Begin(o CallOptions) Call {
 	if within != 0 {
 		c.deadline = later(p.clock.Since(p.origin), within)
 	}
-	return c
 }
 
 // Send asks to send an attempt now. Unless it says stop, the attempt is paid for and must go out.
 func (p *Policy) Send(c *Call) Decision {
-	now := p.lock()
+	s := p.send(c)
+	return Decision{Stop: s.stop, Reason: s.reason, Probe: c.permit.Probe && !s.stop, OnLimit: s.onLimit, Limit: s.span}
+}
+
+func (p *Policy) send(c *Call) step {
+	now := p.lockUntimedIf(c.deadline == never)
 	defer p.unlock()
 	if reason := p.admit(c, now); reason != ReasonSuccess {
 		if p.countsCalls && c.via != nil {
@@ -69,14 +86,14 @@ func (p *Policy) Send(c *Call) Decision {
 	c.via = p
 	c.attempts++
 
-	d := Decision{Probe: c.permit.Probe, Limit: c.permit.Limit, OnLimit: Canceled}
-	if p.timeout != 0 && (d.Limit == 0 || p.timeout <= d.Limit) {
-		d.Limit, d.OnLimit = p.timeout, TimedOut
+	s := step{span: c.permit.Limit, onLimit: Canceled}
+	if p.timeout != 0 && (s.span == 0 || p.timeout <= s.span) {
+		s.span, s.onLimit = p.timeout, TimedOut
 	}
-	if left := c.deadline - now; c.deadline != never && (d.Limit == 0 || left <= d.Limit) {
-		d.Limit, d.OnLimit = left, Expired
+	if left := c.deadline - now; c.deadline != never && (s.span == 0 || left <= s.span) {
+		s.span, s.onLimit = left, Expired
 	}
-	return d
+	return s
 }
 
 // admit charges the budget and the breaker together, or neither.
@@ -106,16 +123,21 @@ func (p *Policy) admit(c *Call, now time.Duration) Reason {
 
 // Done reports how the attempt ended, to the policy that sent it.
 func (p *Policy) Done(c *Call, o Outcome) Decision {
-	now := p.lock()
+	s := p.done(c, o)
+	return Decision{Stop: s.stop, Reason: s.reason, Wait: s.span}
+}
+
+func (p *Policy) done(c *Call, o Outcome) step {
+	now := p.lockUntimedIf(o.succeeded())
 	defer p.unlock()
-	d := p.next(c, o, now)
+	s := p.next(c, o, now)
 	c.health = o.health()
-	if d.Stop || !p.countsCalls {
+	if s.stop || !p.countsCalls {
 		p.record(now, c.permit, c.health)
 	} else {
 		p.record(now, c.permit, Neutral)
 	}
-	return d
+	return s
 }
 
 func (p *Policy) record(now time.Duration, permit Permit, h Health) {
@@ -124,7 +146,7 @@ func (p *Policy) record(now time.Duration, permit Permit, h Health) {
 	}
 }
 
-func (p *Policy) next(c *Call, o Outcome, now time.Duration) Decision {
+func (p *Policy) next(c *Call, o Outcome, now time.Duration) step {
 	switch {
 	case o.succeeded():
 		if p.budget != nil && !p.inner {
@@ -152,7 +174,7 @@ func (p *Policy) next(c *Call, o Outcome, now time.Duration) Decision {
 	case p.budget != nil && !p.budget.Ready(now):
 		return stop(ReasonBudget)
 	}
-	return Decision{Wait: c.wait}
+	return step{span: c.wait}
 }
 
 func (p *Policy) pause(c *Call) time.Duration {

@@ -19,24 +19,26 @@ type Attempt struct {
 	// Limit is how long it has until its context ends. 0 means no limit.
 	Limit time.Duration
 
-	key        string
-	bits       [2]uint64 // stand for the key until it is asked for
-	perAttempt bool
+	key lazyKey
 }
 
 // Key returns the idempotency key to send, or "" if the call has none.
-func (a Attempt) Key() string {
-	key := a.key
-	if a.bits != [2]uint64{} {
-		var b [16]byte
-		binary.BigEndian.PutUint64(b[:], a.bits[0])
-		binary.BigEndian.PutUint64(b[8:], a.bits[1])
-		key = hex.EncodeToString(b[:])
+func (a Attempt) Key() string { return a.key.String() }
+
+// A lazyKey is text, or random bits that cost no allocation until they are asked for.
+type lazyKey struct {
+	text      string
+	high, low uint64
+}
+
+func (k lazyKey) String() string {
+	if k.high|k.low == 0 {
+		return k.text
 	}
-	if a.perAttempt {
-		key += "-" + strconv.Itoa(a.Number)
-	}
-	return key
+	var b [16]byte
+	binary.BigEndian.PutUint64(b[:], k.high)
+	binary.BigEndian.PutUint64(b[8:], k.low)
+	return hex.EncodeToString(b[:])
 }
 
 // DoOptions describe one blocking call. All are optional.
@@ -93,7 +95,8 @@ func (p *Policy) DoWith(ctx context.Context, o DoOptions, f func(context.Context
 // A run is one blocking call. It stays on the stack.
 type run struct {
 	call       Call
-	attempt    Attempt
+	key        lazyKey
+	perAttempt bool
 	outcome    Outcome
 	err        error
 	mayHaveRun bool
@@ -108,33 +111,40 @@ func (r *run) begin(ctx context.Context, p *Policy, o DoOptions) {
 		}
 		r.ctxExpires = p.deadline == 0 || call.Within <= p.deadline
 	}
-	r.call = p.Begin(call)
-	r.attempt.key = o.Key
+	p.begin(&r.call, call)
+	r.key.text = o.Key
 	if call.Idempotent || !p.keyed {
 		return
 	}
-	r.attempt.perAttempt = p.keyPerAttempt
+	r.perAttempt = p.keyPerAttempt
 	if p.newKey != nil {
-		r.attempt.key = p.newKey()
+		r.key.text = p.newKey()
 	} else {
-		r.attempt.bits = [2]uint64{rand.Uint64(), rand.Uint64()} //nolint:forbidigo // No two processes may share a key. The simulator does not call Do.
+		r.key.high, r.key.low = rand.Uint64(), rand.Uint64() //nolint:forbidigo // No two processes may share a key. The simulator does not call Do.
 	}
+}
+
+func (r *run) attemptKey() lazyKey {
+	if r.perAttempt {
+		return lazyKey{text: r.key.String() + "-" + strconv.Itoa(r.call.attempts)}
+	}
+	return r.key
 }
 
 func (r *run) loop(ctx context.Context, p *Policy, f func(context.Context, Attempt) error) Reason {
 	for ctx.Err() == nil {
-		d := p.Send(&r.call)
-		if d.Stop {
-			return d.Reason
+		s := p.send(&r.call)
+		if s.stop {
+			return s.reason
 		}
-		if d = r.try(ctx, p, d, f); d.Stop {
+		if s = r.try(ctx, p, s, f); s.stop {
 			if r.outcome.Kind == Canceled && ctx.Err() != nil {
 				break // Done cannot tell a probe's caller leaving from its time running out
 			}
-			return d.Reason
+			return s.reason
 		}
-		if d.Wait > 0 {
-			timer := p.sleeper.Timer(d.Wait)
+		if s.span > 0 {
+			timer := p.sleeper.Timer(s.span)
 			select {
 			case <-timer.C:
 			case <-ctx.Done():
@@ -151,41 +161,40 @@ func (r *run) loop(ctx context.Context, p *Policy, f func(context.Context, Attem
 func expired(ctx context.Context) bool { return errors.Is(ctx.Err(), context.DeadlineExceeded) }
 
 // try makes the attempt that Send allowed, and returns what Done says.
-func (r *run) try(ctx context.Context, p *Policy, sent Decision, f func(context.Context, Attempt) error) Decision {
+func (r *run) try(ctx context.Context, p *Policy, sent step, f func(context.Context, Attempt) error) step {
 	returned := false
 	defer func() {
 		if !returned { // a panic or runtime.Goexit must not keep the probe's place
-			p.Done(&r.call, Outcome{Kind: Canceled})
+			p.done(&r.call, Outcome{Kind: Canceled})
 		}
 	}()
 	limited := ctx
-	if sent.Limit != 0 && (sent.OnLimit != Expired || !r.ctxExpires) {
+	if sent.span != 0 && (sent.onLimit != Expired || !r.ctxExpires) {
 		var cancel context.CancelFunc
-		limited, cancel = p.sleeper.WithTimeout(ctx, sent.Limit)
+		limited, cancel = p.sleeper.WithTimeout(ctx, sent.span)
 		defer cancel()
 	}
 	var start time.Duration
 	if p.hooks.Attempt != nil {
 		start = p.clock.Since(p.origin)
 	}
-	r.attempt.Number, r.attempt.Probe, r.attempt.Limit = r.call.attempts, sent.Probe, sent.Limit
 	r.outcome = Outcome{}
-	if r.err = f(limited, r.attempt); r.err != nil {
-		r.judge(ctx, limited, sent.OnLimit)
+	if r.err = f(limited, Attempt{r.call.attempts, r.call.permit.Probe, sent.span, r.attemptKey()}); r.err != nil {
+		r.judge(ctx, limited, sent.onLimit)
 	}
 	returned = true
 
-	d := p.Done(&r.call, r.outcome)
+	s := p.done(&r.call, r.outcome)
 	if p.hooks.Attempt != nil {
 		p.hooks.Attempt(ctx, AttemptEnd{
-			Name: p.name, Number: r.call.attempts, Probe: sent.Probe,
+			Name: p.name, Number: r.call.attempts, Probe: r.call.permit.Probe,
 			Outcome: r.outcome, Err: r.err, Took: p.clock.Since(p.origin) - start,
 		})
 	}
 	if p.hooks.Streak != nil {
 		p.countStreak(r.call.health)
 	}
-	return d
+	return s
 }
 
 // judge sets a failed attempt's outcome. A reply stands, however late; other
@@ -207,7 +216,7 @@ func (r *run) judge(ctx, limited context.Context, onLimit OutcomeKind) {
 func (r *run) failed(ctx context.Context, reason Reason) *Error {
 	e := &Error{Reason: reason, Attempts: r.call.attempts, MayHaveRun: r.mayHaveRun, Err: r.err, last: r.outcome}
 	if e.Attempts > 0 {
-		e.Key = r.attempt.Key()
+		e.Key = r.attemptKey().String()
 	}
 	if reason == ReasonCanceled || reason == ReasonDeadline {
 		e.cause = context.Cause(ctx)

@@ -57,6 +57,7 @@ type core struct {
 	retryAll    bool
 	countsCalls bool
 	inner       bool // a layer: its calls were counted by the policy around it
+	untimed     bool // no budget, and a breaker that needs no time while all goes well
 	backoff     Backoff
 	seed        uint64
 	calls       uint64
@@ -101,6 +102,7 @@ func (p *Policy) Layer(name string, c Config) (*Policy, error) {
 		return nil, err
 	}
 	k.account, k.inner = p.account, true
+	k.untimed = k.untimed && k.budget == nil
 	return k.policy(name), nil
 }
 
@@ -131,6 +133,7 @@ func newCore(c Config, o Options) (*core, error) {
 	if k.budget == nil && c.Budget != nil {
 		k.budget = newBudget(*c.Budget)
 	}
+	k.untimed = k.budget == nil && k.newBreaker == nil && (c.Breaker == nil || c.Breaker.FailureRate == 0)
 	if k.newBreaker == nil && c.Breaker != nil {
 		config := *c.Breaker
 		k.newBreaker = func(env BreakerEnv) Breaker { return NewBreaker(config, env) }
@@ -189,6 +192,19 @@ func (k *core) lock() time.Duration {
 	k.mu.Lock()
 	k.latest = max(k.latest, now)
 	return k.latest
+}
+
+// lockUntimedIf is lock, for a step that needs the time only if a budget or a
+// breaker does. Reading the clock is half the cost of a call.
+func (p *Policy) lockUntimedIf(noNeed bool) time.Duration {
+	if noNeed && p.untimed {
+		p.mu.Lock()
+		if p.state == Closed {
+			return p.latest
+		}
+		p.mu.Unlock()
+	}
+	return p.lock()
 }
 
 func (k *core) unlock() {

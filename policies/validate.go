@@ -27,7 +27,7 @@ const (
 // Validate returns a *FieldError for the first field that is out of range.
 func (c Config) Validate() error {
 	return cmp.Or(
-		require(c.Attempts >= 0, "attempts", "must be at least 1, or Unlimited"),
+		ensure(c.Attempts >= 0, "attempts", "must be at least 1, or Unlimited"),
 		checkDuration("timeout", c.Timeout, 0),
 		checkDuration("deadline", c.Deadline, 0),
 		c.Backoff.validate(),
@@ -56,7 +56,7 @@ func (c *BudgetConfig) validate() error {
 	}
 	return cmp.Or(
 		checkWord("budget.kind", c.Kind, BudgetWindow, BudgetLifetime, BudgetSuccesses, BudgetBucket),
-		require(c.Ratio == Zero || c.Ratio >= 0 && c.Ratio <= maxRatio, "budget.ratio",
+		ensure(c.Ratio == Zero || c.Ratio >= 0 && c.Ratio <= maxRatio, "budget.ratio",
 			"is the retries earned by one call, from 0 to 10; for 20% write 0.2"),
 		checkDuration("budget.window", c.Window, 0),
 		checkCount("budget.reserve", c.Reserve),
@@ -77,7 +77,7 @@ func (c *BreakerConfig) validate() error {
 		checkDuration("breaker.cooldown", c.Cooldown, Zero),
 		checkShare("breaker.cooldown_jitter", c.CooldownJitter),
 		checkFactor("breaker.cooldown_factor", c.CooldownFactor),
-		require(c.CooldownCap == 0 || c.CooldownCap >= c.WithDefaults().Cooldown, "breaker.cooldown_cap",
+		ensure(c.CooldownCap == 0 || c.CooldownCap >= c.WithDefaults().Cooldown, "breaker.cooldown_cap",
 			"is shorter than the cooldown (5s by default); raise it, or leave it out"),
 		checkDuration("breaker.probe_timeout", c.ProbeTimeout, 0),
 		checkWord("breaker.scope", c.Scope, ScopeService, ScopeReplica),
@@ -87,13 +87,13 @@ func (c *BreakerConfig) validate() error {
 // Validate returns a *FieldError for the first field that is out of range.
 func (c LimiterConfig) Validate() error {
 	return cmp.Or(
-		require(c.Rate > 0 && c.Rate <= maxLimiterRate, "rate", "give the requests allowed a second, above 0 and at most 9e9"),
+		ensure(c.Rate > 0 && c.Rate <= maxLimiterRate, "rate", "give the requests allowed a second, above 0 and at most 9e9"),
 		checkCount("burst", c.Burst),
 	)
 }
 
-// require takes the condition for being valid, so that NaN never is.
-func require(valid bool, path, problem string) error {
+// ensure takes the condition for being valid, so that NaN never is.
+func ensure(valid bool, path, problem string) error {
 	if valid {
 		return nil
 	}
@@ -101,19 +101,19 @@ func require(valid bool, path, problem string) error {
 }
 
 func checkDuration(path string, d, least time.Duration) error {
-	return require(d >= least, path, "must not be negative")
+	return ensure(d >= least, path, "must not be negative")
 }
 
 func checkCount(path string, n int) error {
-	return require(n >= 0 && n <= maxCount, path, "must be from 0 to 1,000,000,000")
+	return ensure(n >= 0 && n <= maxCount, path, "must be from 0 to 1,000,000,000")
 }
 
 func checkFactor(path string, f float64) error {
-	return require(f == 0 || f >= 1 && f <= math.MaxFloat64, path, "must be a finite number of at least 1, which means no growth")
+	return ensure(f == 0 || f >= 1 && f <= math.MaxFloat64, path, "must be a finite number of at least 1, which means no growth")
 }
 
 func checkShare(path string, share float64) error {
-	return require(share >= 0 && share <= 1, path, "is a share, so it must be from 0 to 1; for 30% write 0.3")
+	return ensure(share >= 0 && share <= 1, path, "is a share, so it must be from 0 to 1; for 30% write 0.3")
 }
 
 func checkWord[T ~string](path string, word T, choices ...T) error {

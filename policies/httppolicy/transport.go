@@ -158,16 +158,17 @@ func (c *call) attempt(limited context.Context, a policies.Attempt) error {
 	resp.Request = out
 	resp.Body = holdContext(resp.Body, cancel)
 	c.reply = resp
-	if !unlink() && resp.StatusCode < http.StatusBadRequest { // too late: its body is being cut off
+	inTime := unlink()
+	switch {
+	case resp.StatusCode >= http.StatusBadRequest:
+		wait := retryAfter(resp.Header, c.transport.clock.Now())
+		resp.Body = drain(limited, resp.Body, cancel)
+		return &policies.Failure{Status: resp.StatusCode, RetryAfter: wait, Final: !c.body.repeatable()}
+	case !inTime: // its body is being cut off
 		c.discard()
 		return &policies.Failure{Err: context.Cause(limited), Final: !c.body.repeatable()}
 	}
-	if resp.StatusCode < http.StatusBadRequest {
-		return nil
-	}
-	wait := retryAfter(resp.Header, c.transport.clock.Now())
-	resp.Body = drain(limited, resp.Body, cancel)
-	return &policies.Failure{Status: resp.StatusCode, RetryAfter: wait, Final: !c.body.repeatable()}
+	return nil
 }
 
 func (c *call) header(a policies.Attempt) http.Header {
@@ -189,6 +190,8 @@ func (c *call) failure(limited context.Context, w *wire, err error) error {
 	seen := w.seen()
 	if seen.stoppedResend {
 		err = errNoReply
+	} else if limited.Err() != nil && errors.Is(err, context.Canceled) {
+		err = context.Cause(limited) // the base saw a timeout as a cancellation
 	}
 	f := &policies.Failure{Err: err, NotSent: seen.notSent(err), Final: !c.body.repeatable()}
 	_, traced := c.transport.base.(*http.Transport)

@@ -1,0 +1,111 @@
+package policies_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/retrysim/retrysim/policies"
+)
+
+func Example() {
+	placeOrder := func(_ context.Context, key string) error { return nil }
+	ctx := context.Background()
+
+	policy, err := policies.New(policies.Default(), policies.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = policy.Do(ctx, func(ctx context.Context, a policies.Attempt) error {
+		return placeOrder(ctx, a.Key())
+	})
+	fmt.Println(err)
+	// Output: <nil>
+}
+
+func ExampleError() {
+	policy, _ := policies.New(policies.Config{Attempts: 2}, policies.Options{})
+	err := policy.DoWith(context.Background(), policies.DoOptions{Key: "order-7"}, func(context.Context, policies.Attempt) error {
+		return &policies.Failure{Status: 503}
+	})
+
+	if e, ok := errors.AsType[*policies.Error](err); ok && e.MayHaveRun {
+		fmt.Println("look up", e.Key)
+	}
+	fmt.Println(errors.Is(err, policies.ErrAttempts))
+	fmt.Println(err)
+	// Output:
+	// look up order-7
+	// true
+	// call stopped after 2 attempts: no attempt is left (it may have taken effect, under key "order-7"): status 503
+}
+
+func ExamplePermanent() {
+	policy, _ := policies.New(policies.Config{Attempts: 4}, policies.Options{})
+	err := policy.DoWith(context.Background(), policies.DoOptions{Idempotent: true}, func(_ context.Context, a policies.Attempt) error {
+		fmt.Println("attempt", a.Number)
+		return policies.Permanent(os.ErrNotExist)
+	})
+	fmt.Println(errors.Is(err, policies.ErrPermanent), errors.Is(err, os.ErrNotExist))
+	// Output:
+	// attempt 1
+	// true true
+}
+
+func ExamplePolicy_Layer() {
+	sent := 0
+	send := func(context.Context, policies.Attempt) error { sent++; return errors.New("down") }
+	ctx := context.Background()
+
+	outer, _ := policies.New(policies.Config{Attempts: 4, Budget: &policies.BudgetConfig{Window: time.Hour}}, policies.Options{})
+	inner, _ := outer.Layer("inner", policies.Config{Attempts: 4})
+	for range 100 {
+		_ = outer.Do(ctx, func(ctx context.Context, a policies.Attempt) error {
+			return inner.DoWith(ctx, policies.DoOptions{Key: a.Key()}, send)
+		})
+	}
+	fmt.Println(sent)
+	// Output: 120
+}
+
+func ExampleLogHooks() {
+	logger := slog.New(slog.NewTextHandler(os.Stdout, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		if a.Key == slog.TimeKey {
+			return slog.Attr{}
+		}
+		return a
+	}}))
+	config := policies.Config{Breaker: &policies.BreakerConfig{Failures: 1}}
+
+	hooks := policies.LogHooks(logger).And(policies.Hooks{
+		Trip: func(c policies.StateChange) { fmt.Println(c.Name, "is down") },
+	})
+	policy, _ := policies.New(config, policies.Options{Hooks: hooks})
+
+	_ = policy.For("orders").Do(context.Background(), func(context.Context, policies.Attempt) error { return errors.New("down") })
+	// Output:
+	// level=WARN msg="breaker changed" name=orders from=closed to=open
+	// orders is down
+}
+
+// An event loop drives the same decisions without blocking.
+func ExamplePolicy_Send() {
+	policy, _ := policies.New(policies.Config{Attempts: 3, Backoff: &policies.BackoffConfig{Jitter: policies.JitterNone}}, policies.Options{})
+	call := policy.Begin(policies.CallOptions{})
+	for !policy.Send(&call).Stop {
+		next := policy.Done(&call, policies.Outcome{Status: 503})
+		if next.Stop {
+			fmt.Println("stop:", next.Reason)
+			break
+		}
+		fmt.Println("wait", next.Wait)
+	}
+	// Output:
+	// wait 100ms
+	// wait 200ms
+	// stop: attempts
+}
