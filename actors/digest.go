@@ -1,7 +1,8 @@
 package actors
 
 import (
-	"fmt"
+	"encoding/binary"
+	"encoding/hex"
 	"math/bits"
 
 	"github.com/retrysim/retrysim/actors/journal"
@@ -36,7 +37,7 @@ func (d *digest) Observe(e *journal.Event) {
 }
 
 func (d *digest) String() string {
-	return fmt.Sprintf("%016x", fold(d.state^0xa0761d6478bd642f, 0xe7037ed1a0b428db))
+	return hex.EncodeToString(binary.BigEndian.AppendUint64(nil, fold(d.state^0xa0761d6478bd642f, 0xe7037ed1a0b428db)))
 }
 
 func pair(hi, lo int32) uint64 { return uint64(uint32(hi))<<32 | uint64(uint32(lo)) }

@@ -36,9 +36,6 @@ func (s *System) Validate() error {
 	if err := check.Each("services", s.Services, s.validateService); err != nil {
 		return err
 	}
-	if err := check.Each("services", s.Services, s.validateTiers); err != nil {
-		return err
-	}
 	for i := range s.Faults {
 		if err := s.validateFault(&s.Faults[i]); err != nil {
 			return check.Under("faults."+strconv.Itoa(i), err)
@@ -120,7 +117,7 @@ func (p *Policy) validate() error {
 	return err
 }
 
-func (s *System) validateService(_ string, v Service) error {
+func (s *System) validateService(name string, v Service) error {
 	err := cmp.Or(
 		check.Distribution("time", v.Time),
 		check.Count("replicas", v.Replicas, check.MaxReplicas),
@@ -138,7 +135,8 @@ func (s *System) validateService(_ string, v Service) error {
 	if d := v.Downstream; d != nil {
 		err = cmp.Or(err,
 			check.Under("downstream", validateTarget(d.Target, "service", s.Services)),
-			check.Under("downstream.policy", d.Policy.validate()))
+			check.Under("downstream.policy", d.Policy.validate()),
+			s.validateTiers(name, v))
 	}
 	return err
 }

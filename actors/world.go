@@ -49,9 +49,10 @@ type World struct {
 	faults   []fault
 	host     *hosting // nil without hosted code
 
-	sinks  [32][]journal.Sink // by kind
-	digest digest
-	note   journal.Event // for events that belong to no call
+	readers []reader
+	sinks   [32][]journal.Sink // the readers by kind, from the start of the run
+	digest  digest
+	note    journal.Event // for events that belong to no call
 
 	calls    pool[call]
 	requests pool[request]
@@ -69,7 +70,7 @@ func New(s *System, o Options) (*World, error) {
 	if err := s.Validate(); err != nil {
 		return nil, err
 	}
-	w := &World{engine: simclock.New(s.Seed), link: s.Network, progress: o.Progress}
+	w := &World{engine: simclock.New(s.Seed), link: s.Network, progress: o.Progress, readers: make([]reader, 0, 8)}
 	w.build(s, &o.Plugins)
 	if err := o.Plugins.check(&w.setup); err != nil {
 		return nil, err
@@ -87,18 +88,6 @@ func New(s *System, o Options) (*World, error) {
 
 // Setup describes the run to readers of its events. Do not change it.
 func (w *World) Setup() *journal.Setup { return &w.setup }
-
-// Attach adds readers of the events. Call it before Run.
-func (w *World) Attach(sinks ...journal.Sink) {
-	for _, s := range sinks {
-		kinds := s.Kinds()
-		for k := range w.sinks {
-			if kinds.Has(journal.Kind(k)) {
-				w.sinks[k] = append(w.sinks[k], s)
-			}
-		}
-	}
-}
 
 // Digest returns the hash of the attempts, their outcomes, the commits, the
 // breaker changes and the call ends so far.
@@ -121,6 +110,7 @@ func (w *World) Run(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	w.sortReaders()
 	for i := range w.faults {
 		w.faults[i].schedule()
 	}
@@ -178,19 +168,6 @@ func (w *World) now() time.Duration { return w.engine.Elapsed() }
 // after schedules t for d from now.
 func (w *World) after(t *simclock.Timer, d time.Duration, id simclock.Stream, h simclock.Handler) {
 	w.engine.Schedule(t, simclock.Add(w.now(), d), id, h)
-}
-
-func (w *World) emit(e *journal.Event, k journal.Kind) {
-	e.At, e.Kind = w.now(), k
-	for _, s := range w.sinks[k%32] {
-		s.Observe(e)
-	}
-}
-
-// announce emits an event that belongs to no call.
-func (w *World) announce(e journal.Event) {
-	w.note = e
-	w.emit(&w.note, e.Kind)
 }
 
 // check refuses a plug-in that the run would never use: its verdicts would be about other code.
