@@ -67,9 +67,9 @@ func (c *call) send() {
 	e.Attempt++
 	e.Probe = d.Probe
 	switch keys := g.config.Policy.Keys; {
-	case keys == policies.KeyNone:
+	case keys == policies.KeysNone:
 		e.Key = 0
-	case e.Key == 0 || keys == policies.KeyPerAttempt:
+	case e.Key == 0 || keys == policies.KeysPerAttempt:
 		e.Key = g.newKey()
 	}
 	expiry := simclock.Never
@@ -112,9 +112,9 @@ func (l *limitPassed) Fire() {
 	c := (*call)(l)
 	outcome := journal.Canceled
 	switch c.onLimit {
-	case policies.TimedOut:
+	case policies.OutcomeTimedOut:
 		outcome = journal.TimedOut
-	case policies.Expired:
+	case policies.OutcomeExpired:
 		outcome = journal.Expired
 	default:
 	}

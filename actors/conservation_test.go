@@ -29,10 +29,10 @@ func anyPolicy(t *rapid.T) Policy {
 		Attempts: oneOf(t, "attempts", 1, 2, 4), Timeout: coarse(t, "timeout", 0, 20), Deadline: coarse(t, "deadline", 0, 60),
 		Backoff: oneOf(t, "backoff", nil, &policies.BackoffConfig{Base: 10 * ms, Jitter: policies.JitterNone}, &policies.BackoffConfig{}),
 		Budget:  oneOf(t, "budget", nil, &policies.BudgetConfig{Reserve: 2}),
-		Keys:    oneOf(t, "keys", policies.KeyPerCall, policies.KeyPerAttempt, policies.KeyNone),
+		Keys:    oneOf(t, "keys", policies.KeysPerCall, policies.KeysPerAttempt, policies.KeysNone),
 		Breaker: oneOf(t, "breaker", &Breaker{BreakerConfig: policies.BreakerConfig{
 			Failures: 2, Cooldown: coarse(t, "cooldown", 1, 20), ProbeTimeout: oneOf(t, "probe timeout", time.Hour, 30*ms),
-			Scope: oneOf(t, "scope", policies.ScopeService, policies.ScopeReplica), Counts: oneOf(t, "counts", policies.CountAttempts, policies.CountCalls),
+			Scope: oneOf(t, "scope", policies.ScopeService, policies.ScopeReplica), Counts: oneOf(t, "counts", policies.CountsAttempts, policies.CountsCalls),
 		}}, nil),
 	}
 }

@@ -26,7 +26,7 @@ func newOpenDoor(c policies.BreakerConfig, env policies.BreakerEnv) policies.Bre
 }
 
 func (b *openDoor) Ready(now time.Duration) bool {
-	return b.state == policies.HalfOpen || b.Breaker.Ready(now)
+	return b.state == policies.StateHalfOpen || b.Breaker.Ready(now)
 }
 
 func (b *openDoor) Admit(now time.Duration) (policies.Permit, bool) {
@@ -34,5 +34,5 @@ func (b *openDoor) Admit(now time.Duration) (policies.Permit, bool) {
 		b.probe = permit
 		return permit, true
 	}
-	return b.probe, b.state == policies.HalfOpen
+	return b.probe, b.state == policies.StateHalfOpen
 }

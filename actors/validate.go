@@ -78,7 +78,7 @@ func (s *System) validateClient(name string, c Client) error {
 		return nil
 	}
 	return cmp.Or(
-		check.That(cmp.Or(c.Policy.Keys, policies.KeyPerCall) == policies.KeyPerCall, "lookup",
+		check.That(cmp.Or(c.Policy.Keys, policies.KeysPerCall) == policies.KeysPerCall, "lookup",
 			"asks about a call's one key; set policy.keys to per-call, or remove it"),
 		check.Duration("lookup.after", c.Lookup.After, 0),
 		check.Count("lookup.attempts", c.Lookup.Attempts, check.MaxCalls),

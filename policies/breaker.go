@@ -7,9 +7,9 @@ type State uint8
 
 // The states of a breaker.
 const (
-	Closed State = iota
-	Open
-	HalfOpen
+	StateClosed State = iota
+	StateOpen
+	StateHalfOpen
 )
 
 func (s State) String() string { return [...]string{"closed", "open", "half-open"}[s] }
@@ -19,9 +19,9 @@ type Health uint8
 
 // What a result may say.
 const (
-	Neutral Health = iota // a 4xx or a cancellation
-	Healthy
-	Unhealthy
+	HealthNeutral Health = iota // a 4xx or a cancellation
+	HealthGood
+	HealthBad
 )
 
 // A Permit is a breaker's leave to send one attempt.
@@ -41,8 +41,8 @@ type Breaker interface {
 	Ready(now time.Duration) bool
 	// Admit is asked as an attempt is about to be sent. If it agrees, the attempt goes out.
 	Admit(now time.Duration) (Permit, bool)
-	// Record reports how an admitted attempt ended. Under CountCalls one that is
-	// to be retried is Neutral, and is reported again if the retry is refused.
+	// Record reports how an admitted attempt ended. Under CountsCalls one that is
+	// to be retried is HealthNeutral, and is reported again if the retry is refused.
 	Record(now time.Duration, p Permit, h Health)
 }
 
@@ -54,8 +54,15 @@ type BreakerEnv struct {
 	Changed func(State)
 }
 
-// NewBreaker returns the built-in breaker, for one of your own to wrap. c must be valid.
+// NewBreaker returns the built-in breaker, for one of your own to wrap. It panics if c is not valid.
 func NewBreaker(c BreakerConfig, env BreakerEnv) Breaker {
+	if err := c.validate(); err != nil {
+		panic(err)
+	}
+	return newBreaker(c, env)
+}
+
+func newBreaker(c BreakerConfig, env BreakerEnv) *breaker {
 	c = c.WithDefaults()
 	b := &breaker{config: c, env: env}
 	if c.FailureRate > 0 {
@@ -81,17 +88,17 @@ type breaker struct {
 	env          BreakerEnv
 }
 
-func (b *breaker) Ready(now time.Duration) bool { return b.state == Closed || now > b.busyUntil }
+func (b *breaker) Ready(now time.Duration) bool { return b.state == StateClosed || now > b.busyUntil }
 
 func (b *breaker) Admit(now time.Duration) (Permit, bool) {
-	if b.state == Closed {
+	if b.state == StateClosed {
 		return Permit{Ticket: b.ticket}, true
 	}
 	if now <= b.busyUntil {
 		return Permit{}, false
 	}
-	if b.state == Open {
-		b.become(HalfOpen)
+	if b.state == StateOpen {
+		b.become(StateHalfOpen)
 	}
 	b.ticket++
 	// The place is held through the instant at which the probe is cancelled, so
@@ -103,14 +110,14 @@ func (b *breaker) Admit(now time.Duration) (Permit, bool) {
 func (b *breaker) Record(now time.Duration, p Permit, h Health) {
 	switch {
 	case p.Ticket != b.ticket:
-	case b.state == Closed:
-		if h != Neutral && b.trips(now, h == Unhealthy) {
+	case b.state == StateClosed:
+		if h != HealthNeutral && b.trips(now, h == HealthBad) {
 			b.failedProbes = 0
 			b.open(now)
 		}
-	case h == Healthy:
-		b.become(Closed)
-	case h == Unhealthy:
+	case h == HealthGood:
+		b.become(StateClosed)
+	case h == HealthBad:
 		b.failedProbes++
 		b.open(now)
 	default:
@@ -142,7 +149,7 @@ func (b *breaker) open(now time.Duration) {
 		b.rate.results.clear()
 		b.rate.failures.clear()
 	}
-	b.become(Open)
+	b.become(StateOpen)
 }
 
 func (b *breaker) become(s State) {

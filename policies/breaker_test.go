@@ -24,17 +24,17 @@ func (b *bench) awaitProbe(cooldown time.Duration) {
 
 func TestWhatABreakerCounts(t *testing.T) {
 	for o, want := range map[Outcome]Health{
-		{}: Healthy, {Status: 200}: Healthy, {Status: 399}: Healthy,
-		{Status: 400}: Neutral, {Status: 408}: Neutral, {Status: 429}: Neutral, {Status: 499}: Neutral, {Kind: Canceled}: Neutral,
-		{Status: 500}: Unhealthy, {Status: 503, Final: true}: Unhealthy,
-		{Kind: TimedOut}: Unhealthy, {Kind: Expired}: Unhealthy, {Kind: Broken}: Unhealthy, {Kind: NotSent}: Unhealthy,
+		{}: HealthGood, {Status: 200}: HealthGood, {Status: 399}: HealthGood,
+		{Status: 400}: HealthNeutral, {Status: 408}: HealthNeutral, {Status: 429}: HealthNeutral, {Status: 499}: HealthNeutral, {Kind: OutcomeCanceled}: HealthNeutral,
+		{Status: 500}: HealthBad, {Status: 503, Final: true}: HealthBad,
+		{Kind: OutcomeTimedOut}: HealthBad, {Kind: OutcomeExpired}: HealthBad, {Kind: OutcomeBroken}: HealthBad, {Kind: OutcomeNotSent}: HealthBad,
 	} {
 		b := breakerBench(t, BreakerConfig{Failures: 2})
 		b.finish(down503, o)
-		got := Unhealthy
-		if b.State() == Closed {
+		got := HealthBad
+		if b.State() == StateClosed {
 			b.finish(down503)
-			got = map[State]Health{Closed: Healthy, Open: Neutral}[b.State()]
+			got = map[State]Health{StateClosed: HealthGood, StateOpen: HealthNeutral}[b.State()]
 		}
 		assert.Equal(t, want, got, "%+v", o)
 	}
@@ -45,13 +45,13 @@ func TestBreakerDefaults(t *testing.T) {
 	b.finish(slices.Repeat([]Outcome{down503}, 5)...)
 	b.awaitProbe(5 * sec)
 	c, d := b.start()
-	assert.Equal(t, Decision{Probe: true, Limit: time.Minute, OnLimit: Canceled}, d)
+	assert.Equal(t, Decision{Probe: true, Limit: time.Minute, OnLimit: OutcomeCanceled}, d)
 	for range 99 {
 		require.True(t, b.refused())
 	}
 	b.Done(c, ok200)
 	b.finish(slices.Repeat([]Outcome{down503}, 4)...)
-	assert.Equal(t, []State{Open, HalfOpen, Closed}, b.states, "closing starts a new streak")
+	assert.Equal(t, []State{StateOpen, StateHalfOpen, StateClosed}, b.states, "closing starts a new streak")
 }
 
 func TestStaleResultsAreIgnored(t *testing.T) {
@@ -69,20 +69,20 @@ func TestStaleResultsAreIgnored(t *testing.T) {
 	assert.True(t, b.refused())
 	b.Done(probe, ok200)
 	b.Done(afterClosing, down503)
-	assert.Equal(t, []State{Open, HalfOpen, Closed}, b.states)
+	assert.Equal(t, []State{StateOpen, StateHalfOpen, StateClosed}, b.states)
 }
 
 func TestNeutralProbeFreesItsPlace(t *testing.T) {
 	b := breakerBench(t, BreakerConfig{Failures: 1})
 	b.finish(down503)
 	b.awaitProbe(5 * sec)
-	for _, o := range []Outcome{notFound404, {Kind: Canceled}, {Status: 429}} {
+	for _, o := range []Outcome{notFound404, {Kind: OutcomeCanceled}, {Status: 429}} {
 		c, d := b.start()
 		assert.True(t, d.Probe)
 		assert.True(t, b.refused())
 		b.Done(c, o)
 	}
-	assert.Equal(t, []State{Open, HalfOpen}, b.states)
+	assert.Equal(t, []State{StateOpen, StateHalfOpen}, b.states)
 }
 
 func TestProbeThatNeverReportsLosesItsPlace(t *testing.T) {
@@ -94,26 +94,26 @@ func TestProbeThatNeverReportsLosesItsPlace(t *testing.T) {
 	b.Done(lost, ok200)
 	assert.True(t, b.refused(), "the lost probe neither closes the breaker nor frees the next one's place")
 	b.Done(next, ok200)
-	assert.Equal(t, Closed, b.State())
+	assert.Equal(t, StateClosed, b.State())
 }
 
 func TestFailureRate(t *testing.T) {
 	rate := BreakerConfig{FailureRate: 0.5, Minimum: 6, Window: 10 * sec}
 	b := breakerBench(t, rate)
 	b.finish(down503, down503, down503, down503, down503, notFound404)
-	assert.Equal(t, Closed, b.State(), "below the minimum, and no streak applies")
+	assert.Equal(t, StateClosed, b.State(), "below the minimum, and no streak applies")
 	b.at = 10*sec + 1
 	b.finish(ok200, ok200, ok200, ok200, down503, down503, down503)
-	assert.Equal(t, Closed, b.State(), "the old failures have left the window")
+	assert.Equal(t, StateClosed, b.State(), "the old failures have left the window")
 	b.finish(down503)
 	b.awaitProbe(5 * sec)
 	b.finish(ok200, down503)
-	assert.Equal(t, Closed, b.State(), "closing starts a new window")
+	assert.Equal(t, StateClosed, b.State(), "closing starts a new window")
 
 	rate.Failures = 2
 	b = breakerBench(t, rate)
 	b.finish(down503, down503)
-	assert.Equal(t, Open, b.State(), "either rule opens it")
+	assert.Equal(t, StateOpen, b.State(), "either rule opens it")
 }
 
 func TestBreakerKeepsProbingThroughALongOutage(t *testing.T) {
@@ -126,7 +126,7 @@ func TestBreakerKeepsProbingThroughALongOutage(t *testing.T) {
 		}
 		b.awaitProbe(5 * sec)
 		b.finish(ok200)
-		assert.Equal(t, Closed, b.State())
+		assert.Equal(t, StateClosed, b.State())
 	}
 }
 
@@ -160,11 +160,11 @@ func TestCooldownJitterSpreadsAFleet(t *testing.T) {
 		assert.InDelta(t, 200*i, readyAt(time.Duration(10+i)*sec), 4*16) // √(1,000 × 0.25) < 16
 	}
 	assert.Equal(t, 1000, readyAt(15*sec))
-	assert.Equal(t, Closed, b.State(), "each has a breaker of its own")
+	assert.Equal(t, StateClosed, b.State(), "each has a breaker of its own")
 }
 
 func TestCountingCalls(t *testing.T) {
-	b := newBench(t, Config{Attempts: 3, Breaker: &BreakerConfig{Failures: 2, Counts: CountCalls}})
+	b := newBench(t, Config{Attempts: 3, Breaker: &BreakerConfig{Failures: 2, Counts: CountsCalls}})
 	call := func(outcomes ...Outcome) {
 		c := b.Begin(CallOptions{})
 		for _, o := range outcomes {
@@ -175,18 +175,18 @@ func TestCountingCalls(t *testing.T) {
 	call(down503, down503, down503)
 	call(down503, down503, ok200)
 	call(down503, down503, down503)
-	assert.Equal(t, Closed, b.State())
+	assert.Equal(t, StateClosed, b.State())
 	call(down503, down503, down503)
-	assert.Equal(t, Open, b.State())
+	assert.Equal(t, StateOpen, b.State())
 }
 
 func TestCallWhoseRetryIsRefusedCountsAsFailed(t *testing.T) {
-	b := newBench(t, Config{Attempts: 2, Budget: &BudgetConfig{Ratio: 1, Window: sec}, Breaker: &BreakerConfig{Failures: 1, Counts: CountCalls}})
+	b := newBench(t, Config{Attempts: 2, Budget: &BudgetConfig{Ratio: 1, Window: sec}, Breaker: &BreakerConfig{Failures: 1, Counts: CountsCalls}})
 	c, _ := b.start()
 	require.False(t, b.Done(c, down503).Stop)
 	b.at = 2 * sec
 	assert.Equal(t, stopped(ReasonBudget), b.Send(c))
-	assert.Equal(t, Open, b.State())
+	assert.Equal(t, StateOpen, b.State())
 }
 
 func TestReplicasShareTheBudget(t *testing.T) {

@@ -86,12 +86,12 @@ func (p *Policy) send(c *Call) step {
 	c.via = p
 	c.attempts++
 
-	s := step{span: c.permit.Limit, onLimit: Canceled}
+	s := step{span: c.permit.Limit, onLimit: OutcomeCanceled}
 	if p.timeout != 0 && (s.span == 0 || p.timeout <= s.span) {
-		s.span, s.onLimit = p.timeout, TimedOut
+		s.span, s.onLimit = p.timeout, OutcomeTimedOut
 	}
 	if left := c.deadline - now; c.deadline != never && (s.span == 0 || left <= s.span) {
-		s.span, s.onLimit = left, Expired
+		s.span, s.onLimit = left, OutcomeExpired
 	}
 	return s
 }
@@ -135,7 +135,7 @@ func (p *Policy) done(c *Call, o Outcome) step {
 	if s.stop || !p.countsCalls {
 		p.record(now, c.permit, c.health)
 	} else {
-		p.record(now, c.permit, Neutral)
+		p.record(now, c.permit, HealthNeutral)
 	}
 	return s
 }
@@ -153,11 +153,11 @@ func (p *Policy) next(c *Call, o Outcome, now time.Duration) step {
 			p.budget.Succeeded(now)
 		}
 		return stop(ReasonSuccess)
-	case o.Kind == Expired:
+	case o.Kind == OutcomeExpired:
 		return stop(ReasonDeadline)
-	case o.Kind == Canceled && c.permit.Probe:
+	case o.Kind == OutcomeCanceled && c.permit.Probe:
 		return stop(ReasonAttempts)
-	case o.Kind == Canceled:
+	case o.Kind == OutcomeCanceled:
 		return stop(ReasonCanceled)
 	case o.Final, !p.retryAll && !o.safeToRetry(c.idempotent):
 		return stop(ReasonPermanent)

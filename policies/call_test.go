@@ -13,17 +13,17 @@ func TestWhatIsRetried(t *testing.T) {
 	type retried struct{ keyed, keyless, all bool }
 	always, withKey, onlyAll := retried{true, true, true}, retried{true, false, true}, retried{all: true}
 	for o, want := range map[Outcome]retried{
-		{Status: 429}: always, {Kind: NotSent}: always,
+		{Status: 429}: always, {Kind: OutcomeNotSent}: always,
 		{Status: 408}: withKey, {Status: 409}: withKey, {Status: 500}: withKey, {Status: 599}: withKey,
-		{Kind: TimedOut}: withKey, {Kind: Broken}: withKey,
+		{Kind: OutcomeTimedOut}: withKey, {Kind: OutcomeBroken}: withKey,
 		{Status: 400}: onlyAll, {Status: 404}: onlyAll, {Status: 422}: onlyAll,
-		{Status: 304}: {}, {Kind: Canceled}: {}, {Kind: Expired}: {}, {Status: 503, Final: true}: {},
+		{Status: 304}: {}, {Kind: OutcomeCanceled}: {}, {Kind: OutcomeExpired}: {}, {Status: 503, Final: true}: {},
 	} {
 		retries := func(c Config) bool {
 			c.Attempts = 2
 			return !newBench(t, c).finish(o).Stop
 		}
-		assert.Equal(t, want, retried{retries(Config{}), retries(Config{Keys: KeyNone}), retries(Config{Keys: KeyNone, Retry: RetryAll})}, "%+v", o)
+		assert.Equal(t, want, retried{retries(Config{}), retries(Config{Keys: KeysNone}), retries(Config{Keys: KeysNone, Retry: RetryAll})}, "%+v", o)
 	}
 }
 
@@ -41,10 +41,10 @@ func TestReasonPrecedence(t *testing.T) {
 		require.True(t, d.Stop)
 		return d.Reason
 	}
-	c.Keys = KeyNone
-	assert.Equal(t, ReasonDeadline, reason(Outcome{Kind: Expired}))
+	c.Keys = KeysNone
+	assert.Equal(t, ReasonDeadline, reason(Outcome{Kind: OutcomeExpired}))
 	assert.Equal(t, ReasonPermanent, reason(down503))
-	c.Keys = KeyPerCall
+	c.Keys = KeysPerCall
 	assert.Equal(t, ReasonAttempts, reason(down503))
 	c.Attempts = 2
 	assert.Equal(t, ReasonDeadline, reason(down503))
@@ -59,7 +59,7 @@ func TestReasonPrecedence(t *testing.T) {
 func TestProbeIsNotRetried(t *testing.T) {
 	b := newBench(t, Config{Attempts: 9, Breaker: &BreakerConfig{Failures: 1, Cooldown: Zero}})
 	b.finish(down503)
-	for _, o := range []Outcome{down503, {Status: 429}, {Kind: Canceled}} {
+	for _, o := range []Outcome{down503, {Status: 429}, {Kind: OutcomeCanceled}} {
 		assert.Equal(t, stopped(ReasonAttempts), b.finish(o))
 	}
 }
@@ -93,11 +93,11 @@ func TestAttemptGetsTheNearestLimit(t *testing.T) {
 		within time.Duration
 		want   Decision
 	}{
-		{Config{}, 0, Decision{OnLimit: Canceled}},
-		{Config{Timeout: sec, Deadline: 2 * sec}, 0, Decision{Limit: sec, OnLimit: TimedOut}},
-		{Config{Timeout: sec, Deadline: sec}, 0, Decision{Limit: sec, OnLimit: Expired}},
-		{Config{Deadline: sec}, ms, Decision{Limit: ms, OnLimit: Expired}},
-		{Config{Deadline: sec}, time.Hour, Decision{Limit: sec, OnLimit: Expired}},
+		{Config{}, 0, Decision{OnLimit: OutcomeCanceled}},
+		{Config{Timeout: sec, Deadline: 2 * sec}, 0, Decision{Limit: sec, OnLimit: OutcomeTimedOut}},
+		{Config{Timeout: sec, Deadline: sec}, 0, Decision{Limit: sec, OnLimit: OutcomeExpired}},
+		{Config{Deadline: sec}, ms, Decision{Limit: ms, OnLimit: OutcomeExpired}},
+		{Config{Deadline: sec}, time.Hour, Decision{Limit: sec, OnLimit: OutcomeExpired}},
 		{Config{}, -1, stopped(ReasonDeadline)},
 	} {
 		b := newBench(t, tc.config)
@@ -141,7 +141,7 @@ func TestSkippingTheClockChangesNoDecision(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := Config{Attempts: 3, Timeout: sec, Breaker: &BreakerConfig{
 			Failures: 2, Cooldown: 2 * sec, ProbeTimeout: 3 * sec,
-			Counts: rapid.SampledFrom([]Counts{CountAttempts, CountCalls}).Draw(t, "counts"),
+			Counts: rapid.SampledFrom([]Counts{CountsAttempts, CountsCalls}).Draw(t, "counts"),
 		}}
 		clock := &handClock{}
 		skipping, err := New(c, Options{Clock: clock})

@@ -29,7 +29,7 @@ type Config struct {
 	Budget *BudgetConfig `yaml:"budget"`
 	// Breaker stops all attempts while the dependency is failing.
 	Breaker *BreakerConfig `yaml:"breaker"`
-	// Keys says which idempotency key an attempt carries. The default is KeyPerCall.
+	// Keys says which idempotency key an attempt carries. The default is KeysPerCall.
 	Keys Keys `yaml:"keys"`
 	// Retry says which failures are retried. The default is RetrySafe.
 	Retry Retry `yaml:"retry"`
@@ -55,9 +55,9 @@ type Keys string
 
 // The ways to choose keys.
 const (
-	KeyPerCall    Keys = "per-call"
-	KeyPerAttempt Keys = "per-attempt" // a common mistake: the server cannot tell a retry from a new call
-	KeyNone       Keys = "none"
+	KeysPerCall    Keys = "per-call"
+	KeysPerAttempt Keys = "per-attempt" // a common mistake: the server cannot tell a retry from a new call
+	KeysNone       Keys = "none"
 )
 
 // Retry is a rule for which failures are retried.
@@ -152,7 +152,7 @@ type BreakerConfig struct {
 	Window time.Duration `yaml:"window" is:"positive"`
 	// Minimum is the fewest results on which FailureRate acts. The default is 20.
 	Minimum int `yaml:"minimum" is:"positive"`
-	// Counts is CountAttempts by default.
+	// Counts is CountsAttempts by default.
 	Counts Counts `yaml:"counts"`
 	// Cooldown is how long it refuses everything before it lets one probe through, or Zero. The default is 5s.
 	Cooldown time.Duration `yaml:"cooldown" is:"zero"`
@@ -173,8 +173,8 @@ type Counts string
 
 // What a breaker may count.
 const (
-	CountAttempts Counts = "attempts"
-	CountCalls    Counts = "calls" // only a call's last attempt
+	CountsAttempts Counts = "attempts"
+	CountsCalls    Counts = "calls" // only a call's last attempt
 )
 
 // Scope is what one breaker guards.
@@ -193,7 +193,7 @@ func (c BreakerConfig) WithDefaults() BreakerConfig {
 	}
 	c.Window = cmp.Or(c.Window, 10*time.Second)
 	c.Minimum = cmp.Or(c.Minimum, 20)
-	c.Counts = cmp.Or(c.Counts, CountAttempts)
+	c.Counts = cmp.Or(c.Counts, CountsAttempts)
 	c.Cooldown = orDefault(c.Cooldown, 5*time.Second)
 	c.CooldownFactor = cmp.Or(c.CooldownFactor, 1)
 	c.CooldownCap = cmp.Or(c.CooldownCap, max(5*time.Minute, c.Cooldown))

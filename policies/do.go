@@ -47,8 +47,6 @@ type DoOptions struct {
 	Key string
 	// Idempotent says that a repeat is harmless without a key, so none is made.
 	Idempotent bool
-	// Seed fixes the call's jitter. With 0 it derives from the policy's.
-	Seed uint64
 }
 
 var errCannotSleep = errors.New("policies: Do needs Options.Clock to be a clock.Clock, which can sleep")
@@ -56,7 +54,7 @@ var errCannotSleep = errors.New("policies: Do needs Options.Clock to be a clock.
 // Do calls f until it returns nil or the policy stops, and then returns nil or an [*Error].
 //
 // f runs on the caller's goroutine. It must return once its context ends, and
-// that context is not for use afterwards. Unless the policy has KeyNone, f must
+// that context is not for use afterwards. Unless the policy has KeysNone, f must
 // send [Attempt.Key] or be harmless to repeat. It says how it failed with a
 // [*Failure] or [Permanent]. A deadline on ctx counts as the call's deadline.
 func (p *Policy) Do(ctx context.Context, f func(context.Context, Attempt) error) error {
@@ -104,7 +102,7 @@ type run struct {
 }
 
 func (r *run) begin(ctx context.Context, p *Policy, o DoOptions) {
-	call := CallOptions{Idempotent: o.Idempotent || o.Key != "", Seed: o.Seed}
+	call := CallOptions{Idempotent: o.Idempotent || o.Key != ""}
 	if at, ok := ctx.Deadline(); ok {
 		if call.Within = p.sleeper.Until(at); call.Within <= 0 {
 			call.Within = -1 // 0 would mean no deadline
@@ -138,7 +136,7 @@ func (r *run) loop(ctx context.Context, p *Policy, f func(context.Context, Attem
 			return s.reason
 		}
 		if s = r.try(ctx, p, s, f); s.stop {
-			if r.outcome.Kind == Canceled && ctx.Err() != nil {
+			if r.outcome.Kind == OutcomeCanceled && ctx.Err() != nil {
 				break // Done cannot tell a probe's caller leaving from its time running out
 			}
 			return s.reason
@@ -165,11 +163,11 @@ func (r *run) try(ctx context.Context, p *Policy, sent step, f func(context.Cont
 	returned := false
 	defer func() {
 		if !returned { // a panic or runtime.Goexit must not keep the probe's place
-			p.done(&r.call, Outcome{Kind: Canceled})
+			p.done(&r.call, Outcome{Kind: OutcomeCanceled})
 		}
 	}()
 	limited := ctx
-	if sent.span != 0 && (sent.onLimit != Expired || !r.ctxExpires) {
+	if sent.span != 0 && (sent.onLimit != OutcomeExpired || !r.ctxExpires) {
 		var cancel context.CancelFunc
 		limited, cancel = p.sleeper.WithTimeout(ctx, sent.span)
 		defer cancel()
@@ -202,12 +200,12 @@ func (r *run) try(ctx context.Context, p *Policy, sent step, f func(context.Cont
 func (r *run) judge(ctx, limited context.Context, onLimit OutcomeKind) {
 	o, mayHaveRun := classify(r.err)
 	switch {
-	case o.Kind == Replied:
+	case o.Kind == OutcomeReplied:
 	case expired(ctx):
-		o.Kind = Expired
+		o.Kind = OutcomeExpired
 	case ctx.Err() != nil:
-		o.Kind = Canceled
-	case limited.Err() != nil && (o.Kind != NotSent || onLimit != TimedOut): // a slow dial stays safe to retry
+		o.Kind = OutcomeCanceled
+	case limited.Err() != nil && (o.Kind != OutcomeNotSent || onLimit != OutcomeTimedOut): // a slow dial stays safe to retry
 		o.Kind = onLimit
 	}
 	r.outcome, r.mayHaveRun = o, r.mayHaveRun || mayHaveRun

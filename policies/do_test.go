@@ -144,12 +144,12 @@ func TestHowErrorsAreClassified(t *testing.T) {
 		"inner, never sent":          {inner(Config{}, unsent, unsent), verdict{true, true, false, true}},
 		"inner, sent and then not":   {inner(Config{}, io.EOF, unsent), verdict{true, false, true, true}},
 		"inner, 500 and then 429":    {inner(Config{}, &Failure{Status: 500}, &Failure{Status: 429}), verdict{true, false, true, true}},
-		"inner, unsafe to try again": {inner(Config{Keys: KeyNone}, io.EOF), verdict{false, false, true, true}},
+		"inner, unsafe to try again": {inner(Config{Keys: KeysNone}, io.EOF), verdict{false, false, true, true}},
 	} {
 		do := func(c Config) *Error { return callError(t, mustNew(t, c, Options{}).Do(t.Context(), returns(tc.err))) }
 		keyed := do(Config{Attempts: 2})
 		assert.Equal(t, tc.want, verdict{
-			keyed.Attempts == 2, do(Config{Attempts: 2, Keys: KeyNone}).Attempts == 2, keyed.MayHaveRun,
+			keyed.Attempts == 2, do(Config{Attempts: 2, Keys: KeysNone}).Attempts == 2, keyed.MayHaveRun,
 			trips(t, tc.err),
 		}, name)
 		require.ErrorIs(t, keyed, tc.err, name)
@@ -160,7 +160,7 @@ func TestHowErrorsAreClassified(t *testing.T) {
 func trips(t *testing.T, err error) bool {
 	p := mustNew(t, Config{Breaker: &BreakerConfig{Failures: 1}}, Options{})
 	require.Error(t, p.Do(t.Context(), returns(err)))
-	return p.State() == Open
+	return p.State() == StateOpen
 }
 
 func TestErrorMatchesOnlyItsReason(t *testing.T) {
@@ -177,7 +177,7 @@ func TestErrorMatchesOnlyItsReason(t *testing.T) {
 
 func TestSlowDialIsSafeToRetry(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := mustNew(t, Config{Attempts: 3, Timeout: sec, Keys: KeyNone}, Options{})
+		p := mustNew(t, Config{Attempts: 3, Timeout: sec, Keys: KeysNone}, Options{})
 		e := callError(t, p.Do(t.Context(), func(ctx context.Context, a Attempt) error {
 			return &Failure{NotSent: a.Number == 1, Err: hangs(ctx, a)}
 		}))
@@ -196,16 +196,16 @@ func TestKeys(t *testing.T) {
 		assert.Equal(t, seen[len(seen)-1], callError(t, err).Key)
 		return seen
 	}
-	made := keys(KeyPerCall, Options{Seed: 1}, DoOptions{})
+	made := keys(KeysPerCall, Options{Seed: 1}, DoOptions{})
 	assert.Regexp(t, "^[0-9a-f]{32}$", made[0])
 	assert.Equal(t, []string{made[0], made[0]}, made)
-	assert.NotEqual(t, made, keys(KeyPerCall, Options{Seed: 1}, DoOptions{}), "a restart must not repeat keys")
+	assert.NotEqual(t, made, keys(KeysPerCall, Options{Seed: 1}, DoOptions{}), "a restart must not repeat keys")
 
 	source := Options{NewKey: func() string { return "k" }}
-	assert.Equal(t, []string{"k", "k"}, keys(KeyPerCall, source, DoOptions{}))
-	assert.Equal(t, []string{"k-1", "k-2"}, keys(KeyPerAttempt, source, DoOptions{}))
-	assert.Equal(t, []string{""}, keys(KeyNone, source, DoOptions{}))
-	for _, mode := range []Keys{KeyPerCall, KeyPerAttempt, KeyNone} {
+	assert.Equal(t, []string{"k", "k"}, keys(KeysPerCall, source, DoOptions{}))
+	assert.Equal(t, []string{"k-1", "k-2"}, keys(KeysPerAttempt, source, DoOptions{}))
+	assert.Equal(t, []string{""}, keys(KeysNone, source, DoOptions{}))
+	for _, mode := range []Keys{KeysPerCall, KeysPerAttempt, KeysNone} {
 		assert.Equal(t, []string{"own", "own"}, keys(mode, source, DoOptions{Key: "own"}))
 		assert.Equal(t, []string{"", ""}, keys(mode, source, DoOptions{Idempotent: true}))
 	}
@@ -245,9 +245,9 @@ func TestProbePlaceIsNeverLeaked(t *testing.T) {
 		bubble(t, name, func(t *testing.T) {
 			p := halfOpen(t)
 			probe(t, p)
-			assert.Equal(t, HalfOpen, p.State())
+			assert.Equal(t, StateHalfOpen, p.State())
 			require.NoError(t, p.Do(t.Context(), returns(nil)))
-			assert.Equal(t, Closed, p.State())
+			assert.Equal(t, StateClosed, p.State())
 		})
 	}
 }
@@ -258,7 +258,7 @@ func TestCallersWhoLeaveDoNotTripTheBreaker(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		require.ErrorIs(t, p.Do(ctx, func(context.Context, Attempt) error { cancel(); return io.EOF }), context.Canceled)
 	}
-	assert.Equal(t, Closed, p.State())
+	assert.Equal(t, StateClosed, p.State())
 }
 
 func TestLayersEarnOnceACall(t *testing.T) {

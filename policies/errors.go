@@ -67,7 +67,7 @@ func (e *Error) Is(target error) bool {
 }
 
 // Timeout reports whether the deadline, or the last attempt's timeout, ended the call.
-func (e *Error) Timeout() bool { return e.Reason == ReasonDeadline || e.last.Kind == TimedOut }
+func (e *Error) Timeout() bool { return e.Reason == ReasonDeadline || e.last.Kind == OutcomeTimedOut }
 
 // A Failure tells [Policy.Do] how an attempt failed. It may be wrapped. Any other
 // error is taken for a transport error after which the request may have run.
@@ -129,7 +129,7 @@ func classify(err error) (o Outcome, mayHaveRun bool) {
 	if c, ok := errors.AsType[classified](err); ok {
 		return c.classify()
 	}
-	return Outcome{Kind: Broken}, true
+	return Outcome{Kind: OutcomeBroken}, true
 }
 
 func (p permanent) classify() (Outcome, bool) {
@@ -138,15 +138,15 @@ func (p permanent) classify() (Outcome, bool) {
 }
 
 func (f *Failure) classify() (Outcome, bool) {
-	o := Outcome{Kind: Broken, RetryAfter: f.RetryAfter, Final: f.Final}
+	o := Outcome{Kind: OutcomeBroken, RetryAfter: f.RetryAfter, Final: f.Final}
 	switch {
 	case f.Status >= 400:
-		o.Kind, o.Status = Replied, f.Status
+		o.Kind, o.Status = OutcomeReplied, f.Status
 		return o, f.Status >= 500 || f.Status == 408 || f.Status == 409
 	case f.Status != 0: // the dependency did its part, yet an error is never a success
 		return Outcome{Status: 400, Final: true}, true
 	case f.NotSent:
-		o.Kind = NotSent
+		o.Kind = OutcomeNotSent
 	}
 	return o, !f.NotSent
 }
@@ -156,10 +156,10 @@ func (e *Error) classify() (Outcome, bool) {
 	o := e.last
 	o.Final = o.Final || e.Reason == ReasonPermanent
 	hidesARun := e.MayHaveRun && o.safeToRetry(false)
-	if o.Kind != Replied || e.Attempts == 0 || e.cause != nil || hidesARun {
-		o.Kind, o.Status = NotSent, 0
+	if o.Kind != OutcomeReplied || e.Attempts == 0 || e.cause != nil || hidesARun {
+		o.Kind, o.Status = OutcomeNotSent, 0
 		if e.MayHaveRun {
-			o.Kind = Broken
+			o.Kind = OutcomeBroken
 		}
 	}
 	return o, e.MayHaveRun

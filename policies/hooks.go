@@ -51,7 +51,7 @@ type CallEnd struct {
 }
 
 // A Streak counts the attempts that failed in a row. A success resets it to 0,
-// and a [Neutral] result leaves it alone.
+// and a [HealthNeutral] result leaves it alone.
 type Streak struct {
 	Name     string
 	Failures int
@@ -96,12 +96,12 @@ type streak struct {
 
 func (p *Policy) countStreak(h Health) {
 	s := &p.streak
-	if h == Neutral || h == Healthy && s.failures.Load() == 0 {
+	if h == HealthNeutral || h == HealthGood && s.failures.Load() == 0 {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if h == Unhealthy {
+	if h == HealthBad {
 		p.hooks.Streak(Streak{Name: p.name, Failures: int(s.failures.Add(1))})
 	} else if s.failures.Swap(0) != 0 {
 		p.hooks.Streak(Streak{Name: p.name})

@@ -67,7 +67,7 @@ func TestLogHooks(t *testing.T) {
 
 func TestChangesAndStreaksArriveInOrder(t *testing.T) {
 	var p *Policy
-	state, changes, streak := Closed, 0, 0
+	state, changes, streak := StateClosed, 0, 0
 	p = mustNew(t, Config{Breaker: &BreakerConfig{Failures: 1, Cooldown: Zero}}, Options{Hooks: Hooks{
 		StateChange: func(c StateChange) {
 			runtime.Gosched()
@@ -98,5 +98,5 @@ func TestPanickingHookLeavesThePolicyUsable(t *testing.T) {
 	}})
 	assert.Panics(t, func() { _ = p.Do(t.Context(), returns(io.EOF)) })
 	require.NoError(t, p.Do(t.Context(), returns(nil)))
-	assert.Equal(t, []State{Open, HalfOpen, Closed}, states)
+	assert.Equal(t, []State{StateOpen, StateHalfOpen, StateClosed}, states)
 }

@@ -96,10 +96,3 @@ func (l *KeyedLimiter) free(keep *list.Element) {
 }
 
 func bucketOf(e *list.Element) *keyedBucket { return e.Value.(*keyedBucket) }
-
-// Len returns the number of buckets kept.
-func (l *KeyedLimiter) Len() int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return len(l.buckets)
-}

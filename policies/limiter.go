@@ -14,8 +14,11 @@ type Limiter interface {
 	Take(now time.Duration) (ok bool, wait time.Duration)
 }
 
-// NewLimiter returns a full token bucket. c must be valid.
+// NewLimiter returns a full token bucket. It panics if c is not valid.
 func NewLimiter(c LimiterConfig) Limiter {
+	if err := c.Validate(); err != nil {
+		panic(err)
+	}
 	b := newTokenBucket(c)
 	return &b
 }

@@ -100,7 +100,7 @@ func TestKeyedLimiterMintsNothing(t *testing.T) {
 			if wantOK, wantWait := kept[key].Take(clock.at); room == keys && (ok != wantOK || wait != wantWait) {
 				t.Fatalf("with room for all, freeing changed an answer to %v, %v", ok, wait)
 			}
-			require.LessOrEqual(t, l.Len(), room)
+			require.LessOrEqual(t, len(l.buckets), room)
 		}
 		for _, times := range admitted {
 			requireWithinRate(t, times, 2, c.Burst)
@@ -124,7 +124,7 @@ func TestKeyedLimiterFreesIdleKeys(t *testing.T) {
 		}
 	}
 	assert.Equal(t, keys, admitted)
-	assert.Equal(t, 1000, l.Len(), "only the last second's keys are still refilling")
+	assert.Equal(t, 1000, len(l.buckets), "only the last second's keys are still refilling")
 }
 
 func TestKeyedLimiterUnderConcurrentCallers(t *testing.T) {

@@ -12,7 +12,7 @@ func LogHooks(l *slog.Logger) Hooks {
 	return Hooks{
 		StateChange: func(c StateChange) {
 			level := slog.LevelInfo
-			if c.To == Open {
+			if c.To == StateOpen {
 				level = slog.LevelWarn
 			}
 			l.LogAttrs(context.Background(), level, "breaker changed",

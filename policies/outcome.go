@@ -18,35 +18,35 @@ type OutcomeKind uint8
 
 // The ways an attempt can end.
 const (
-	Replied  OutcomeKind = iota // see Status
-	TimedOut                    // the attempt's timeout passed
-	Expired                     // the call's deadline passed
-	Canceled                    // the caller left, or a probe's time ran out
-	Broken                      // a transport error after the request may have left
-	NotSent                     // a transport error before it left
+	OutcomeReplied  OutcomeKind = iota // see Status
+	OutcomeTimedOut                    // the attempt's timeout passed
+	OutcomeExpired                     // the call's deadline passed
+	OutcomeCanceled                    // the caller left, or a probe's time ran out
+	OutcomeBroken                      // a transport error after the request may have left
+	OutcomeNotSent                     // a transport error before it left
 )
 
 func (k OutcomeKind) String() string {
 	return [...]string{"replied", "timed-out", "expired", "canceled", "broken", "not-sent"}[k]
 }
 
-func (o Outcome) succeeded() bool { return o.Kind == Replied && o.Status < 400 }
+func (o Outcome) succeeded() bool { return o.Kind == OutcomeReplied && o.Status < 400 }
 
 func (o Outcome) health() Health {
 	switch {
 	case o.succeeded():
-		return Healthy
-	case o.Kind == Canceled, o.Kind == Replied && o.Status < 500:
-		return Neutral
+		return HealthGood
+	case o.Kind == OutcomeCanceled, o.Kind == OutcomeReplied && o.Status < 500:
+		return HealthNeutral
 	default:
-		return Unhealthy
+		return HealthBad
 	}
 }
 
 // safeToRetry classifies a failure. What may have run is retried only if a repeat is harmless.
 func (o Outcome) safeToRetry(idempotent bool) bool {
-	if o.Kind != Replied {
-		return idempotent || o.Kind == NotSent
+	if o.Kind != OutcomeReplied {
+		return idempotent || o.Kind == OutcomeNotSent
 	}
 	return o.Status == 429 || idempotent && (o.Status == 408 || o.Status == 409 || o.Status >= 500)
 }

@@ -3,6 +3,9 @@
 //
 // The decisions never block. [Policy.Do] is a thin loop over them for production,
 // and the simulator's callers are another, so what was simulated is what ships.
+//
+// Structs may gain fields, so name the fields in literals. Interfaces will gain
+// no methods: a later feature will come as another, optional, interface.
 package policies
 
 import (
@@ -31,6 +34,7 @@ type Options struct {
 	// Hooks observe the policy.
 	Hooks Hooks
 	// Backoff, Budget and NewBreaker replace the parts that the Config describes.
+	// Give each policy a Budget of its own: to share one, use For or Layer.
 	Backoff    Backoff
 	Budget     Budget
 	NewBreaker func(BreakerEnv) Breaker
@@ -113,8 +117,8 @@ func newCore(c Config, o Options) (*core, error) {
 	k := &core{
 		own:      account{clock: o.Clock, budget: o.Budget},
 		attempts: max(c.Attempts, 1), timeout: c.Timeout, deadline: c.Deadline,
-		keyed: c.Keys != KeyNone, keyPerAttempt: c.Keys == KeyPerAttempt, retryAll: c.Retry == RetryAll,
-		countsCalls: c.Breaker != nil && c.Breaker.Counts == CountCalls,
+		keyed: c.Keys != KeysNone, keyPerAttempt: c.Keys == KeysPerAttempt, retryAll: c.Retry == RetryAll,
+		countsCalls: c.Breaker != nil && c.Breaker.Counts == CountsCalls,
 		seed:        o.Seed, newKey: o.NewKey, hooks: o.Hooks, backoff: o.Backoff, newBreaker: o.NewBreaker,
 	}
 	k.account = &k.own
@@ -136,7 +140,7 @@ func newCore(c Config, o Options) (*core, error) {
 	k.untimed = k.budget == nil && k.newBreaker == nil && (c.Breaker == nil || c.Breaker.FailureRate == 0)
 	if k.newBreaker == nil && c.Breaker != nil {
 		config := *c.Breaker
-		k.newBreaker = func(env BreakerEnv) Breaker { return NewBreaker(config, env) }
+		k.newBreaker = func(env BreakerEnv) Breaker { return newBreaker(config, env) }
 	}
 	return k, nil
 }
@@ -178,7 +182,7 @@ func (p *Policy) Ready() bool {
 	return p.breaker == nil || p.breaker.Ready(now)
 }
 
-// State returns the breaker's state. It stays Open past its cooldown, until a probe is sent.
+// State returns the breaker's state. It stays StateOpen past its cooldown, until a probe is sent.
 func (p *Policy) State() State {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -199,7 +203,7 @@ func (k *core) lock() time.Duration {
 func (p *Policy) lockUntimedIf(noNeed bool) time.Duration {
 	if noNeed && p.untimed {
 		p.mu.Lock()
-		if p.state == Closed {
+		if p.state == StateClosed {
 			return p.latest
 		}
 		p.mu.Unlock()
@@ -237,7 +241,7 @@ func (k *core) reportUnlocked(changes []StateChange) {
 		if k.hooks.StateChange != nil {
 			k.hooks.StateChange(c)
 		}
-		if k.hooks.Trip != nil && c.To == Open {
+		if k.hooks.Trip != nil && c.To == StateOpen {
 			k.hooks.Trip(c)
 		}
 	}

@@ -33,7 +33,7 @@ func (c Config) Validate() error {
 		c.Backoff.validate(),
 		c.Budget.validate(),
 		c.Breaker.validate(),
-		checkWord("keys", c.Keys, KeyPerCall, KeyPerAttempt, KeyNone),
+		checkWord("keys", c.Keys, KeysPerCall, KeysPerAttempt, KeysNone),
 		checkWord("retry", c.Retry, RetrySafe, RetryAll),
 	)
 }
@@ -73,7 +73,7 @@ func (c *BreakerConfig) validate() error {
 		checkShare("breaker.failure_rate", c.FailureRate),
 		checkDuration("breaker.window", c.Window, 0),
 		checkCount("breaker.minimum", c.Minimum),
-		checkWord("breaker.counts", c.Counts, CountAttempts, CountCalls),
+		checkWord("breaker.counts", c.Counts, CountsAttempts, CountsCalls),
 		checkDuration("breaker.cooldown", c.Cooldown, Zero),
 		checkShare("breaker.cooldown_jitter", c.CooldownJitter),
 		checkFactor("breaker.cooldown_factor", c.CooldownFactor),

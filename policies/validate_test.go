@@ -73,3 +73,8 @@ func TestValidateDoesNotAllocate(t *testing.T) {
 	c := policies.Default()
 	assert.Zero(t, testing.AllocsPerRun(10, func() { _ = c.Validate() }))
 }
+
+func TestPartsRefuseAnInvalidConfig(t *testing.T) {
+	assert.PanicsWithError(t, "burst: must be from 0 to 1,000,000,000", func() { policies.NewLimiter(policies.LimiterConfig{Rate: 1, Burst: -1}) })
+	assert.PanicsWithError(t, "breaker.failures: must be from 0 to 1,000,000,000", func() { policies.NewBreaker(policies.BreakerConfig{Failures: -1}, policies.BreakerEnv{}) })
+}

@@ -59,12 +59,12 @@ func everyKey() *Scenario {
 						Backoff: &policies.BackoffConfig{Base: 50 * ms, Factor: 1.5, Cap: 2 * s, Jitter: policies.JitterEqual},
 						Budget:  &policies.BudgetConfig{Kind: policies.BudgetBucket, Ratio: 0.1, Window: 5 * s, Reserve: 1, Size: 4},
 						Breaker: &actors.Breaker{Probes: policies.Unlimited, BreakerConfig: policies.BreakerConfig{
-							Failures: 3, FailureRate: 0.5, Window: 4 * s, Minimum: 6, Counts: policies.CountCalls, Cooldown: s,
+							Failures: 3, FailureRate: 0.5, Window: 4 * s, Minimum: 6, Counts: policies.CountsCalls, Cooldown: s,
 							CooldownJitter: 0.25, CooldownFactor: 2, CooldownCap: 8 * s, ProbeTimeout: 7 * s, Scope: policies.ScopeReplica,
 						}},
 					},
 				},
-				"open":   {Target: "api", Rate: 2.5, Policy: actors.Policy{Keys: policies.KeyNone, Retry: policies.RetryAll}},
+				"open":   {Target: "api", Rate: 2.5, Policy: actors.Policy{Keys: policies.KeysNone, Retry: policies.RetryAll}},
 				"bursty": {Target: "db", Callers: 2, Bursts: []actors.Burst{{At: s, Calls: 3, Callers: 1}}},
 			},
 			Services: map[string]actors.Service{

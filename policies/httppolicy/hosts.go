@@ -50,7 +50,7 @@ func (h *hosts) policy(u *url.URL) *policies.Policy {
 // closed, because forgetting one of those lets every caller back in.
 func (h *hosts) evict() {
 	for range min(16, h.limit-1) {
-		if hostOf(h.byUse.Back()).policy.State() == policies.Closed {
+		if hostOf(h.byUse.Back()).policy.State() == policies.StateClosed {
 			break
 		}
 		h.byUse.MoveToFront(h.byUse.Back())

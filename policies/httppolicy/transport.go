@@ -29,7 +29,7 @@ type TransportOptions struct {
 // concurrent use.
 //
 // A request other than GET, HEAD, OPTIONS or TRACE gets an Idempotency-Key
-// unless it has one, or the policy has KeyNone. The policy's timeout and deadline
+// unless it has one, or the policy has KeysNone. The policy's timeout and deadline
 // run until the reply's header arrives; only the request's context limits the
 // reading of its body.
 type Transport struct {

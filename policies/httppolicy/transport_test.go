@@ -100,15 +100,15 @@ func TestKeyHeader(t *testing.T) {
 		return seen
 	}
 	for _, method := range []string{"POST", "PUT", "PATCH", "DELETE"} {
-		made := keys(policies.KeyPerCall, method, http.Header{})
+		made := keys(policies.KeysPerCall, method, http.Header{})
 		assert.NotEmpty(t, made[0])
 		assert.Equal(t, []string{made[0], made[0]}, made)
-		assert.NotEqual(t, made, keys(policies.KeyPerCall, method, nil))
-		assert.Equal(t, []string{""}, keys(policies.KeyNone, method, nil), "no key, no retry")
+		assert.NotEqual(t, made, keys(policies.KeysPerCall, method, nil))
+		assert.Equal(t, []string{""}, keys(policies.KeysNone, method, nil), "no key, no retry")
 	}
-	each := keys(policies.KeyPerAttempt, "POST", nil)
+	each := keys(policies.KeysPerAttempt, "POST", nil)
 	assert.NotEqual(t, each[0], each[1])
-	for _, mode := range []policies.Keys{policies.KeyPerCall, policies.KeyPerAttempt, policies.KeyNone} {
+	for _, mode := range []policies.Keys{policies.KeysPerCall, policies.KeysPerAttempt, policies.KeysNone} {
 		assert.Equal(t, []string{"", ""}, keys(mode, "GET", nil))
 		assert.Equal(t, []string{`"own"`, `"own"`}, keys(mode, "POST", http.Header{"Idempotency-Key": {`"own"`}}))
 		assert.Equal(t, []string{"own", "own"}, keys(mode, "POST", http.Header{"idempotency-key": {"own"}}))

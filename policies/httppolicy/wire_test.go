@@ -156,7 +156,7 @@ func TestFramingIsUnchanged(t *testing.T) {
 
 func TestPostWithoutAKeyIsRetriedOnlyIfItNeverLeft(t *testing.T) {
 	s, base, arrived := droppingServer(t, httptest.NewServer)
-	c := policies.Config{Attempts: 3, Keys: policies.KeyNone}
+	c := policies.Config{Attempts: 3, Keys: policies.KeysNone}
 	_, err := send(t, newTransport(t, c, TransportOptions{Base: base}), request(t, "POST", s.URL, strings.NewReader("order")))
 	require.ErrorIs(t, err, policies.ErrPermanent)
 	assert.True(t, callError(t, err).MayHaveRun)

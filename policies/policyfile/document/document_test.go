@@ -55,7 +55,7 @@ func TestSpellings(t *testing.T) {
 		"wait: 1 m 30\u00a0S":              {Wait: 90 * time.Second},
 		"wait: 1_500ms":                    {Wait: 1500 * time.Millisecond},
 		"on: Yes":                          {On: true},
-		"word: Per_Call":                   {Word: policies.KeyPerCall},
+		"word: Per_Call":                   {Word: policies.KeysPerCall},
 		"text: 010":                        {Text: "010"},
 		"text: 1.10":                       {Text: "1.10"},
 		`text: "null"`:                     {Text: "null"},

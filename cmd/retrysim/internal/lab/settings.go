@@ -24,7 +24,7 @@ type settings struct {
 // defaults are those of the built-in failure-lab.
 var defaults = settings{
 	latency: 5, attempts: 4, backoff: 25, backoffCap: 500, threshold: 3, cooldown: 2000,
-	jitter: string(policies.JitterNone), counts: string(policies.CountCalls),
+	jitter: string(policies.JitterNone), counts: string(policies.CountsCalls),
 }
 
 // An input is one field of a form. The page states the limits that the server enforces.

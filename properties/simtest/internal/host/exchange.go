@@ -12,8 +12,8 @@ import (
 
 	"github.com/retrysim/retrysim/actors"
 	"github.com/retrysim/retrysim/actors/journal"
-	"github.com/retrysim/retrysim/netsim/memhttp"
 	"github.com/retrysim/retrysim/policies"
+	"github.com/retrysim/retrysim/properties/simtest/internal/memhttp"
 	"github.com/retrysim/retrysim/simclock"
 )
 
@@ -67,6 +67,9 @@ func (in *Instance) RoundTrip(req *http.Request) (*http.Response, error) {
 	case in.Success != nil && x.status < 400:
 		write := func(w http.ResponseWriter, r *http.Request) { in.Success(w, r, x.order) }
 		response := memhttp.Serve(http.HandlerFunc(write), request.Incoming(req.Context()))
+		if response.Status >= 400 {
+			in.fail(fmt.Errorf("the function that client %q gave to Env.Successes wrote the status %d; it must be below 400", in.name, response.Status))
+		}
 		return response.To(req), nil
 	}
 	response := memhttp.Response{Status: x.status, Header: http.Header{"Content-Type": {"application/json"}}}
@@ -82,9 +85,9 @@ func (in *Instance) RoundTrip(req *http.Request) (*http.Response, error) {
 	return response.To(req), nil
 }
 
-// Send makes one attempt without HTTP.
-func (in *Instance) Send(ctx context.Context) error {
-	x := new(exchange)
+// Send makes one attempt without HTTP. key is "" for none.
+func (in *Instance) Send(ctx context.Context, key string) error {
+	x := &exchange{key: key}
 	if err := in.exchange(ctx, x); err != nil {
 		return err
 	}
@@ -93,6 +96,9 @@ func (in *Instance) Send(ctx context.Context) error {
 	}
 	return nil
 }
+
+// Such requests fail at once and take no time, so a loop of them would hold the run at one instant.
+const maxStale = 10_000
 
 func (in *Instance) exchange(ctx context.Context, x *exchange) error {
 	c, _ := ctx.Value(callKey{}).(*call)
@@ -104,6 +110,9 @@ func (in *Instance) exchange(ctx context.Context, x *exchange) error {
 		}
 		in.fail(err)
 		return err
+	}
+	if ctx.Err() != nil && c.stale.Add(1) == maxStale {
+		in.fail(fmt.Errorf("%v has tried %d requests with a context that had ended, so it will never return%s", c, maxStale, here()))
 	}
 	x.ctx, x.call, x.done = ctx, c, make(chan struct{}, 1)
 	if !in.post(c.act(phaseOther, x)) {
@@ -156,6 +165,8 @@ func (x *exchange) apply() {
 	}
 	c.key, c.keyID = x.key, a.Key
 	x.inFlight, x.sent = true, in.now
+	c.wrote = c.wrote || !a.ReadOnly
+	c.made++
 	in.attempts++
 	c.hosted.Send(a)
 }
@@ -163,32 +174,28 @@ func (x *exchange) apply() {
 func (x *exchange) keyID() journal.ID {
 	c := x.call
 	in := c.instance
-	plain := x.request.Method == ""
 	switch {
 	case x.key != "" && x.key == c.key:
 		return c.keyID
 	case x.key != "":
-		return in.intern(x.key)
-	case plain && in.declared.Keys == policies.KeyPerAttempt:
-		return in.newKey()
-	case plain && in.declared.Keys != policies.KeyNone, x.request.Method == http.MethodPut, x.request.Method == http.MethodDelete:
-		if c.implied == 0 {
-			c.implied = in.newKey()
-		}
-		return c.implied
+		return in.intern(&in.known, x.key)
+	case x.request.Method == http.MethodPut, x.request.Method == http.MethodDelete:
+		// Repeating one is harmless only if it names the same resource.
+		return in.intern(&c.implied, x.request.Method+x.request.URL.RequestURI())
 	default:
 		return 0
 	}
 }
 
-func (in *Instance) intern(key string) journal.ID {
-	id, ok := in.known[key]
+func (g *group) intern(known *map[string]journal.ID, key string) journal.ID {
+	id, ok := (*known)[key]
 	if !ok {
-		if in.known == nil {
-			in.known = map[string]journal.ID{}
+		if *known == nil {
+			*known = map[string]journal.ID{}
 		}
-		id = in.newKey()
-		in.known[key] = id
+		g.keys++
+		id = journal.NewID(g.index, g.keys)
+		(*known)[key] = id
 	}
 	return id
 }
