@@ -72,12 +72,12 @@ func runFindings(r *journal.Result) []string {
 	case !r.Recovery.Recovered:
 		say("Goodput never returned after %s.", lastFault(r))
 	case r.Recovery.AfterMS == 0:
-		say("Goodput was normal as soon as %s ended.", lastFault(r))
+		say("Goodput returned at once after %s.", lastFault(r))
 	default:
-		say("Goodput returned %s after %s ended.", words.Millis(r.Recovery.AfterMS), lastFault(r))
+		say("Goodput took %s to return after %s.", words.Millis(r.Recovery.AfterMS), lastFault(r))
 	}
 	if t.Duplicates > 0 {
-		say("Calls that already had an order made %s.", words.Count(t.Duplicates, "duplicate"))
+		say("Calls that already had an order went on to make %s.", words.Count(t.Duplicates, "duplicate"))
 	}
 	if failed := t.calls - t.succeeded; failed == 0 {
 		say("Every call succeeded.")
@@ -87,7 +87,7 @@ func runFindings(r *journal.Result) []string {
 			words.Percent(share(failed, t.calls)), plots.Reasons[slices.Index(t.failed[:], most)], words.Int(most))
 	}
 	if c := r.Clients[t.loaded]; c.Attempts > c.FirstAttempts {
-		say("Retries added %s to the traffic from %s; its worst second had %s as many attempts as first attempts.",
+		say("Retries added %s to the traffic from %s; in its worst second the load was %s.",
 			words.Percent(share(c.Attempts-c.FirstAttempts, c.FirstAttempts)), t.loaded, words.Times(c.PeakLoad))
 	} else {
 		say("Nothing was retried.")
@@ -158,10 +158,10 @@ func comparisonFindings(c *journal.Comparison) []string {
 		}
 	}
 	if len(never) > 0 {
-		say("With %s, goodput never returned after %s.", words.List(never), commonFault(c))
+		say("With %s, goodput never returned after %s.", quoted(never...), commonFault(c))
 	}
 	if len(sometimes) > 0 {
-		say("With %s, goodput returned in only some runs.", words.List(sometimes))
+		say("With %s, goodput returned in only some runs.", quoted(sometimes...))
 	}
 	if len(back) > 0 {
 		low, high := extremes(back, func(r journal.Row) float64 { return r.RecoveryMS.Mean })
@@ -170,7 +170,7 @@ func comparisonFindings(c *journal.Comparison) []string {
 		case differ(low.RecoveryMS, high.RecoveryMS):
 			say("Recovery took from %s (%s) to %s (%s).", words.Millis(low.RecoveryMS.Mean), low.Name, words.Millis(high.RecoveryMS.Mean), high.Name)
 		default:
-			say("With %s, recovery took about %s.", words.List(rowNames(back)), words.Millis(high.RecoveryMS.Mean))
+			say("With %s, recovery took about %s.", quoted(rowNames(back)...), words.Millis(high.RecoveryMS.Mean))
 		}
 	}
 	if len(c.Rows) > 1 {
@@ -184,7 +184,7 @@ func comparisonFindings(c *journal.Comparison) []string {
 	if len(safe) > 0 {
 		if _, best := extremes(safe, func(r journal.Row) float64 { return r.Success.Mean }); best.Success.Mean < 1 {
 			say("Keeping every promise has a cost: with %s, %s of calls still failed and %s of orders went unconfirmed.",
-				best.Name, words.Percent(1-best.Success.Mean), words.Percent(best.Unconfirmed.Mean))
+				quoted(best.Name), words.Percent(1-best.Success.Mean), words.Percent(best.Unconfirmed.Mean))
 		}
 	}
 	return out
@@ -215,6 +215,15 @@ func extremes(rows []journal.Row, value func(journal.Row) float64) (low, high jo
 		}
 	}
 	return low, high
+}
+
+// quoted lists variants, whose names would otherwise read as words of the sentence.
+func quoted(names ...string) string {
+	out := make([]string, len(names))
+	for i, name := range names {
+		out[i] = `"` + name + `"`
+	}
+	return words.List(out)
 }
 
 func rowNames(rows []journal.Row) []string {

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/reports/internal/chart"
 	"github.com/retrysim/retrysim/reports/internal/plots"
 	"github.com/retrysim/retrysim/reports/internal/words"
 )
@@ -29,7 +30,8 @@ func HTML(w io.Writer, r *journal.Result, p Page) error {
 		Verdicts: runVerdicts(r), Findings: runFindings(r), Warnings: r.Warnings, Tiles: tiles(r),
 	}
 	v.Status, v.Headline = headline(v.Verdicts, "this run")
-	v.addRun(r, "")
+	v.addProofs(r, "")
+	v.addCharts(r, "")
 	v.add(section{Title: "Figures", Tables: []table{clientTable(r), failureTable(r), serviceTable(r)}})
 	return v.write(w, p)
 }
@@ -89,9 +91,7 @@ func SweepHTML(w io.Writer, s *journal.Sweep, p Page) error {
 	if f := s.Failure; f != nil {
 		p.Source = cmp.Or(f.Source, p.Source)
 		v.Findings = append(v.Findings, "The failure below: "+shrunk(f)+".")
-		if f.Result != nil {
-			v.addRun(f.Result, ", in the shrunk failure")
-		}
+		v.addFailure(f)
 	}
 	v.add(section{Title: "From run to run", Set: plots.Spreads(s)})
 	return v.write(w, p)
@@ -113,10 +113,29 @@ func AttemptsChart(w io.Writer, r *journal.Result, width int) error {
 	return err
 }
 
-func (v *view) addRun(r *journal.Result, where string) {
+// fewAttempts is how many a timeline shows better than charts of rates do.
+const fewAttempts = 50
+
+func (v *view) addFailure(f *journal.Failure) {
+	if f.Result == nil {
+		return
+	}
+	const where = ", in the shrunk failure"
+	v.addProofs(f.Result, where)
+	if f.To.Attempts > fewAttempts {
+		v.addCharts(f.Result, where)
+	} else if plots.Charted(f.Result) {
+		v.add(section{Title: "Over time" + where, Set: plots.Set{Charts: []*chart.Chart{plots.Attempts(f.Result)}}})
+	}
+}
+
+func (v *view) addProofs(r *journal.Result, where string) {
 	proofs := section{Title: "What went wrong" + where}
 	proofs.addProofs(r, "")
 	v.add(proofs)
+}
+
+func (v *view) addCharts(r *journal.Result, where string) {
 	if !plots.Charted(r) {
 		v.add(section{Title: "Over time" + where, Set: plots.Set{Notes: []string{"The run was not asked for a series, so there are no charts."}}})
 		return
@@ -153,11 +172,11 @@ func comparisonHeadline(c *journal.Comparison) (journal.Verdict, string) {
 	case len(held) == len(c.Rows) && len(held) > 0:
 		return journal.Held, "Every property held in every variant"
 	case violated == 0:
-		return journal.NotExercised, "Nothing was violated, but not every variant exercised a full set of properties"
+		return journal.NotExercised, "Nothing was violated, but some variants left a property unchecked or unexercised"
 	case violated == len(c.Rows):
 		return journal.Violated, "Every variant violated a property"
 	case len(held) > 0 && len(c.Axes) < 2:
-		return journal.Violated, fmt.Sprintf("%d of %d variants violated a property; every property held with %s", violated, len(c.Rows), words.List(held))
+		return journal.Violated, fmt.Sprintf("%d of %d variants violated a property; every property held with %s", violated, len(c.Rows), quoted(held...))
 	default:
 		return journal.Violated, fmt.Sprintf("%d of %d variants violated a property", violated, len(c.Rows))
 	}

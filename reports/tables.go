@@ -96,9 +96,15 @@ func comparisonTable(c *journal.Comparison) table {
 		t.Note = "Means of " + words.Count(len(c.Seeds), "seed") + "; ± is the 95% confidence interval."
 	}
 	t.Note += " Wasted: requests served after their caller had gone. Unconfirmed: orders whose call never saw success."
+	if slices.ContainsFunc(c.Rows, func(r journal.Row) bool { return r.PeakLoad.Mean > 10*r.Load.Mean }) {
+		t.Note += " Peak load soars in a second that has only retries, such as after new calls stop."
+	}
 	estimate := func(e journal.Estimate, format func(float64) string) cell {
-		if len(c.Seeds) < 2 {
+		switch {
+		case len(c.Seeds) < 2:
 			return cell{Text: format(e.Mean)}
+		case e.Margin < 1e-9: // all that rounding leaves of equal values
+			return cell{Text: format(e.Mean), Margin: "±0"}
 		}
 		return cell{Text: format(e.Mean), Margin: "±" + format(e.Margin)}
 	}

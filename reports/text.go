@@ -12,6 +12,7 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/retrysim/retrysim/actors/journal"
 	"github.com/retrysim/retrysim/reports/internal/words"
@@ -181,13 +182,18 @@ func (t *terminal) violation(name string, p journal.PropertyResult) {
 	if p.Violation == nil {
 		return
 	}
-	width := 0
-	for _, e := range p.Violation.Evidence {
-		width = max(width, len(words.Instant(e.At)))
+	times := evidenceTimes(p.Violation)
+	for i, e := range p.Violation.Evidence {
+		t.line(fmt.Sprintf("  %*s  %s", len(times[len(times)-1]), times[i], e.Text))
 	}
-	for _, e := range p.Violation.Evidence {
-		t.line(fmt.Sprintf("  %*s  %s", width, words.Instant(e.At), e.Text))
+}
+
+func evidenceTimes(v *journal.Violation) []string {
+	times := make([]time.Duration, len(v.Evidence))
+	for i, e := range v.Evidence {
+		times[i] = e.At
 	}
+	return words.Instants(times...)
 }
 
 func violationTitle(name string, p journal.PropertyResult) string {

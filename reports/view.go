@@ -84,23 +84,23 @@ func (s *section) addProofs(r *journal.Result, prefix string) {
 		}
 		out := proof{Title: prefix + violationTitle(name, p)}
 		if v := p.Violation; v != nil {
-			for _, e := range v.Evidence[:min(maxEvidence, len(v.Evidence))] {
-				out.Evidence.add(words.Instant(e.At), e.Text)
+			for i, at := range evidenceTimes(v)[:min(maxEvidence, len(v.Evidence))] {
+				out.Evidence.add(at, v.Evidence[i].Text)
 			}
 			out.Evidence.Note = more(len(v.Evidence) - maxEvidence)
 			if r.Setup != nil && len(s.Proofs) < maxDrawn && !s.Folded {
-				out.addTimeline(r.Setup, v)
+				out.addTimeline(r, v)
 			}
 		}
 		s.Proofs = append(s.Proofs, out)
 	}
 }
 
-func (p *proof) addTimeline(setup *journal.Setup, v *journal.Violation) {
+func (p *proof) addTimeline(r *journal.Result, v *journal.Violation) {
 	// The chart has room for more than the list.
-	p.Chart = plots.Timeline(setup, v.Timeline[:min(4*maxRows, len(v.Timeline))], v.At)
+	p.Chart = plots.Timeline(r, v.Timeline[:min(4*maxRows, len(v.Timeline))], v.At)
 	for _, e := range v.Timeline[:min(maxRows, len(v.Timeline))] {
-		p.Events.add(fmt.Sprintf("%.6fs", e.At.Seconds()), plots.CallName(setup, e.Call), plots.Describe(setup, &e))
+		p.Events.add(fmt.Sprintf("%.6fs", e.At.Seconds()), plots.CallName(r.Setup, e.Call), plots.Describe(r.Setup, &e))
 	}
 	p.Events.Note = more(len(v.Timeline) - maxRows)
 }

@@ -67,7 +67,8 @@ addEventListener("DOMContentLoaded", () => {
     const chart = echarts.init(box, null, { renderer: "svg" });
     chart.setOption(option);
     plot.classList.add("live");
-    new ResizeObserver(() => chart.resize()).observe(box);
+    // A full-page screenshot shrinks the window to nothing for an instant.
+    new ResizeObserver(() => box.clientWidth > 200 && box.clientWidth !== chart.getWidth() && chart.resize()).observe(box);
 
     keys.forEach((key, i) => {
       Object.assign(key, { role: "button", tabIndex: 0, ariaPressed: "true" });

@@ -4,7 +4,9 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/go-analyze/charts"
 
 	"github.com/retrysim/retrysim/reports/internal/words"
@@ -105,10 +107,10 @@ func (a Axis) step(span float64, ticks int) float64 {
 func (d *drawing) xAxis() {
 	d.line(segment(d.x0, d.y0, d.x1, d.y0), Grey, 1, Solid)
 	step := d.X.step(d.X.Max-d.X.Min, (d.x1-d.x0)/60)
-	for i := math.Ceil(d.X.Min / step); i*step <= d.X.Max; i++ {
+	for i := max(0, math.Ceil(d.X.Min/step)); i*step <= d.X.Max; i++ {
 		x := d.x(i * step)
 		d.line(segment(x, d.y0, x, d.y0+4), Grey, 1, Solid)
-		d.text(strconv.FormatFloat(words.Round(i*step, 12)+0, 'f', -1, 64), x, d.y0+18, centered, ink)
+		d.text(strconv.FormatFloat(words.Round(i*step, 12), 'f', -1, 64), x, d.y0+18, centered, ink)
 	}
 }
 
@@ -130,8 +132,16 @@ func (d *drawing) yAxis() {
 	}
 	for _, v := range ticks {
 		d.line(segment(d.x0, d.y(v), d.x1, d.y(v)), gridLine, 1, Solid)
-		d.text(charts.FormatValueHumanizeShort(v, 3, false), d.x0-8, d.y(v)+4, rightAligned, ink)
+		d.text(compact(v), d.x0-8, d.y(v)+4, rightAligned, ink)
 	}
+}
+
+// compact writes 1500 as 1.5k.
+func compact(v float64) string {
+	if v < 1000 {
+		return words.Number(v)
+	}
+	return strings.ReplaceAll(humanize.SI(words.Round(v, 3), ""), " ", "")
 }
 
 func (d *drawing) series() {

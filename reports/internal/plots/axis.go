@@ -76,7 +76,7 @@ func (f frame) chart(title, unit, caption string) *chart.Chart {
 	labelled := math.Inf(-1)
 	for _, fault := range f.faults {
 		s := chart.Shade{From: f.at(max(fault.from, f.from)), To: f.at(min(fault.to, f.to))}
-		if s.From > s.To {
+		if fault.from > f.to || fault.to < f.from {
 			continue
 		}
 		if n := len(c.Shades); len(f.faults) > maxShades && n > 0 && s.From < c.Shades[n-1].To+span/50 {

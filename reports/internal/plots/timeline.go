@@ -22,7 +22,8 @@ const (
 )
 
 // Timeline draws the events of a violation with a lane for each call, or returns nil if none is an attempt's.
-func Timeline(setup *journal.Setup, events []journal.Event, violated time.Duration) *chart.Chart {
+func Timeline(r *journal.Result, events []journal.Event, violated time.Duration) *chart.Chart {
+	setup := r.Setup
 	tracks := []chart.Track{
 		waited:     {Name: "waiting to retry", Color: chart.Grey, Shape: chart.Thread},
 		succeeded:  {Name: "attempt succeeded", Color: chart.Sky, Shape: chart.Block},
@@ -59,6 +60,9 @@ func Timeline(setup *journal.Setup, events []journal.Event, violated time.Durati
 	}
 	pad := max((f.to-f.from)/25, time.Microsecond)
 	f.from, f.to = max(0, f.from-pad), f.to+pad
+	if Charted(r) {
+		f.faults = faultsOf(r)
+	}
 	c := f.chart("Timeline", "", "")
 	c.Timed = false
 	for _, call := range calls {

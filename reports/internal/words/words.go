@@ -74,8 +74,11 @@ func Percent(share float64) string {
 
 // Times writes a load, more finely near 1, where limits lie.
 func Times(load float64) string {
-	if load < 2 {
+	switch {
+	case load < 2:
 		return fmt.Sprintf("%.3f×", load)
+	case load < 10:
+		return fmt.Sprintf("%.2f×", load)
 	}
 	return Number(load) + "×"
 }
@@ -96,8 +99,24 @@ func Span(d time.Duration) string {
 	return d.String()
 }
 
-// Instant writes a virtual time, to the millisecond.
-func Instant(d time.Duration) string { return fmt.Sprintf("%.3fs", d.Seconds()) }
+// Instant writes a virtual time to the millisecond, or in a run's first few to the microsecond.
+func Instant(d time.Duration) string { return Instants(d)[0] }
+
+// Instants writes ascending times alike: to the millisecond, unless that would blur them.
+func Instants(times ...time.Duration) []string {
+	write := func(digits int) (out []string, blurred bool) {
+		for i, t := range times {
+			out = append(out, fmt.Sprintf("%.*fs", digits, t.Seconds()))
+			blurred = blurred || i > 0 && t != times[i-1] && out[i] == out[i-1] || t < 10*time.Millisecond && t%time.Millisecond != 0
+		}
+		return out, blurred
+	}
+	out, blurred := write(3)
+	if blurred {
+		out, _ = write(6)
+	}
+	return out
+}
 
 // List writes "a, b and c", and counts what is past the fifth.
 func List(items []string) string {

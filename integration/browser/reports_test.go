@@ -1,0 +1,210 @@
+package browser_test
+
+import (
+	"crypto/sha512"
+	"encoding/base64"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/retrysim/retrysim/integration/internal/checkout"
+)
+
+var (
+	screenshots = flag.String("screenshots", "", "save a picture of each report in this folder")
+	update      = flag.Bool("update", false, "write docs/retry-storm.png")
+)
+
+// report runs the command line, which may find violations, and returns the page that it wrote.
+func report(t *testing.T, binary, script string, args ...string) string {
+	t.Helper()
+	dir := t.TempDir()
+	cmd := exec.CommandContext(t.Context(), binary, args...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "RETRYSIM_ECHARTS="+script)
+	out, _ := cmd.CombinedOutput()
+	require.Contains(t, []int{0, 1}, cmd.ProcessState.ExitCode(), "%s", out)
+	_, path, found := strings.Cut(string(out), "report: ")
+	require.True(t, found, "%s", out)
+	path, _, _ = strings.Cut(path, "\n")
+	return filepath.Join(dir, path)
+}
+
+// drawn gives the title of each chart that shows one picture, with axis labels and with data in a colour of its legend.
+const drawn = `[...document.querySelectorAll("figure")].map(figure => {
+	const shown = [...figure.querySelectorAll(".plot svg")].filter(svg => svg.getBoundingClientRect().width > 300);
+	const title = figure.querySelector("h3").textContent;
+	if (shown.length !== 1) return title + ": " + shown.length + " pictures";
+	const keys = [...figure.querySelectorAll(".legend i:not(.mark, .shade)")].map(i => getComputedStyle(i).color);
+	const painted = [...shown[0].querySelectorAll("path, circle")].some(e => {
+		const style = getComputedStyle(e), box = e.getBBox();
+		return box.width + box.height > 0 && (keys.includes(style.fill) || keys.includes(style.stroke));
+	});
+	return painted && shown[0].querySelectorAll("text").length > 3 ? title : title + ": blank";
+})`
+
+const smallFleet = "clients.checkout.instances=5"
+
+func TestEveryChartIsDrawn(t *testing.T) {
+	binary, browser := checkout.Build(t), chromium(t)
+	for _, c := range []struct {
+		name   string
+		args   []string
+		titles []string
+	}{
+		{"run", []string{"run", "retry-storm"}, []string{
+			"Attempts from fleet to api", "Goodput and failures", "Latency", "Queue depth", "Breakers of fleet", "Orders",
+			"Close-up of the first fault", "Attempts per call", "Failure streaks",
+		}},
+		{"violation", []string{"run", "flaky-orders", "--variant", "response-cache", "--set", smallFleet}, []string{
+			"Timeline", "Attempts from checkout to orders", "Goodput and failures", "Latency", "Breakers of checkout", "Orders",
+			"Close-up of the first fault", "Attempts per call", "Failure streaks",
+		}},
+		{"comparison", []string{"compare", "retry-storm", "--seeds", "1"}, []string{
+			"Goodput", "Attempts", "Queue depth", "Latency", "Open breakers", "Unconfirmed orders", "naive", "backoff", "jitter", "budget", "breaker",
+		}},
+		{"grid", []string{"compare", "testdata/grid.yaml", "--seeds", "2", "--vary", "clients.web.rate=40,60,90", "--vary", "clients.web.policy.attempts=1,2"}, []string{
+			"Where it stops recovering", "Calls that succeed", "Goodput", "Attempts", "Queue depth", "Latency", "Unconfirmed orders",
+			"rate=40 attempts=1", "rate=40 attempts=2", "rate=60 attempts=1", "rate=60 attempts=2", "rate=90 attempts=1", "rate=90 attempts=2",
+		}},
+		{"sweep", []string{"sweep", "order-lab", "--variant", "response-cache", "--seeds", "50", "--out", "out"}, []string{
+			"Timeline", "Attempts", "Spread of success", "Spread of load", "Spread of peak load", "Spread of p99 latency",
+			"Spread of duplicate orders", "Spread of unconfirmed orders",
+		}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			if strings.HasSuffix(c.args[1], ".yaml") {
+				c.args[1] = filepath.Join(checkout.Root(t), "integration/browser", c.args[1])
+			}
+			page := report(t, binary, echarts(t), c.args...)
+			for _, width := range []int64{desktop, phone} {
+				for _, scripts := range []bool{true, false} {
+					name := fmt.Sprintf("%d-scripts-%t", width, scripts)
+					t.Run(name, func(t *testing.T) {
+						b := openFile(browser, t, page, width, scripts)
+						b.screenshot(c.name + "-" + name)
+						assert.Equal(t, c.titles, eval[[]string](b, drawn))
+						live := eval[int](b, `document.querySelectorAll(".echart svg").length`)
+						assert.Equal(t, map[bool]int{true: len(c.titles)}[scripts], live, "interactive charts")
+						assert.EqualValues(t, width, eval[int](b, `document.documentElement.scrollWidth`), "the page must not scroll sideways")
+					})
+				}
+			}
+		})
+	}
+}
+
+func (b tab) screenshot(name string) {
+	if *screenshots != "" {
+		png, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+		require.NoError(b.t, err)
+		require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), png, 0o644))
+	}
+}
+
+func TestChartsStayIfEChartsDoesNotLoad(t *testing.T) {
+	script := filepath.Join(t.TempDir(), "nothing.js")
+	require.NoError(t, os.WriteFile(script, []byte(`window.kept = "</script><!--<script>"`), 0o644))
+	b := openFile(chromium(t), t, report(t, checkout.Build(t), script, "run", "failure-lab"), desktop, true)
+	assert.Equal(t, "</script><!--<script>", eval[string](b, "window.kept"))
+	assert.Subset(t, eval[[]string](b, drawn), []string{"Goodput and failures", "Latency", "Orders", "Attempts per call"})
+}
+
+// place scrolls to the nth chart, and returns the point that lies the given share of the way across it.
+func (b tab) place(n int, across float64) (x, y float64) {
+	xy := eval[[]float64](b, fmt.Sprintf(`{
+		const box = document.querySelectorAll(".echart")[%d];
+		box.scrollIntoView({block: "center"});
+		const r = box.getBoundingClientRect();
+		[r.x + r.width * %g, r.y + r.height * 0.3]
+	}`, n, across))
+	return xy[0], xy[1]
+}
+
+func TestNamesStayText(t *testing.T) {
+	const name = `</script><img src=x onerror='alert("{a}")'>`
+	binary, browser := checkout.Build(t), chromium(t)
+	quoted, err := json.Marshal(name)
+	require.NoError(t, err)
+	source, err := os.ReadFile("testdata/names.yaml")
+	require.NoError(t, err)
+	file := filepath.Join(t.TempDir(), "names.yaml")
+	require.NoError(t, os.WriteFile(file, []byte(strings.ReplaceAll(string(source), "NAME", strings.Trim(string(quoted), `"`))), 0o644))
+
+	for _, command := range []string{"run", "compare", "sweep"} {
+		page := report(t, binary, echarts(t), command, file)
+		for _, scripts := range []bool{false, true} {
+			t.Run(fmt.Sprint(command, "/scripts-", scripts), func(t *testing.T) {
+				b := openFile(browser, t, page, desktop, scripts)
+				assert.Equal(t, name, eval[string](b, `document.querySelector("h1").textContent`))
+				assert.Contains(t, eval[string](b, `document.querySelector(".proof summary").textContent`), name)
+				for _, title := range eval[[]string](b, drawn) {
+					assert.NotRegexp(t, "blank|pictures", title)
+				}
+				if scripts && command != "sweep" { // whose charts have no series named by the user
+					queue := eval[int](b, `[...document.querySelectorAll("figure h3")].findIndex(h => h.textContent === "Queue depth")`)
+					x, y := b.place(queue, 0.3)
+					b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, x, y))
+					b.await(fmt.Sprintf(`document.querySelectorAll(".echart")[%d].innerText.includes(%s)`, queue, quoted))
+				}
+				assert.Zero(t, eval[int](b, `document.images.length`))
+			})
+		}
+	}
+}
+
+func TestZoomIsSharedAndSeriesSwitchOff(t *testing.T) {
+	b := openFile(chromium(t), t, report(t, checkout.Build(t), echarts(t), "run", "failure-lab"), desktop, true)
+	const second = `echarts.getInstanceByDom(document.querySelectorAll(".echart")[1]).getOption()`
+	from, y := b.place(0, 0.3)
+	to, _ := b.place(0, 0.6)
+	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMousePressed, from, y, chromedp.ButtonLeft, chromedp.ClickCount(1)),
+		chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, (from+to)/2, y, chromedp.ButtonLeft), chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, to, y, chromedp.ButtonLeft),
+		chromedp.MouseEvent(input.DispatchMouseEventTypeMouseReleased, to, y, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+	b.await(second + `.dataZoom[0].start > 20`)
+	assert.InDelta(t, 59, eval[float64](b, second+`.dataZoom[0].end`), 2)
+
+	b.do(chromedp.MouseClickXY(from, y, chromedp.ClickCount(2)))
+	b.await(second + `.dataZoom[0].start === 0`)
+
+	const painted = `document.querySelectorAll(".echart")[0].querySelectorAll('[fill="#e69f00"]').length`
+	require.Positive(t, eval[int](b, painted))
+	b.do(chromedp.Click(chromedp.CSS(".legend .series:nth-child(2)")))
+	b.await(painted + ` === 0`)
+}
+
+func TestThePinnedScriptIsTheOneTested(t *testing.T) {
+	script, err := os.ReadFile(echarts(t))
+	require.NoError(t, err)
+	manifest, err := os.ReadFile("node_modules/echarts/package.json")
+	require.NoError(t, err)
+	var installed struct{ Version string }
+	require.NoError(t, json.Unmarshal(manifest, &installed))
+	page, err := os.ReadFile(report(t, checkout.Build(t), "", "run", "failure-lab"))
+	require.NoError(t, err)
+
+	hash := sha512.Sum384(script)
+	assert.Contains(t, string(page), fmt.Sprintf(`/echarts@%s/dist/echarts.min.js" integrity="sha384-%s" crossorigin="anonymous"`,
+		installed.Version, base64.StdEncoding.EncodeToString(hash[:])))
+}
+
+// The picture is the top of the page, down to the end of the second chart.
+func TestPicture(t *testing.T) {
+	if !*update {
+		t.Skip("pass -update to write docs/retry-storm.png")
+	}
+	b := openFile(chromium(t), t, report(t, checkout.Build(t), echarts(t), "compare", "retry-storm", "--seeds", "5"), 1048, false)
+	b.do(chromedp.EmulateViewport(1048, eval[int64](b, `Math.ceil(document.querySelectorAll("figure")[1].getBoundingClientRect().bottom) + 12`)))
+	png, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(filepath.Join(checkout.Root(t), "docs/retry-storm.png"), png, 0o644))
+}
