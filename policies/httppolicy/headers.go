@@ -1,6 +1,7 @@
 package httppolicy
 
 import (
+	"cmp"
 	"math"
 	"net/http"
 	"strconv"
@@ -24,7 +25,7 @@ func retryAfter(h http.Header, now time.Time) time.Duration {
 	if value == "" {
 		return 0
 	}
-	if wait, ok := parseCount(value, time.Second); ok {
+	if wait, ok := parseSeconds(value); ok {
 		return wait
 	}
 	until, err := http.ParseTime(value)
@@ -35,6 +36,19 @@ func retryAfter(h http.Header, now time.Time) time.Duration {
 		now = sent
 	}
 	return max(0, until.Sub(now))
+}
+
+// parseSeconds also takes a fraction, which RFC 9110 does not, and rounds it up.
+// To ignore "1.5" would be to retry sooner than the server asked.
+func parseSeconds(value string) (time.Duration, bool) {
+	whole, fraction, _ := strings.Cut(value, ".")
+	wait, ok := parseCount(whole, time.Second)
+	if part, isCount := parseCount(cmp.Or(fraction, "0"), 1); !ok || !isCount {
+		return 0, false
+	} else if part > 0 {
+		wait += min(time.Second, forever-wait)
+	}
+	return wait, true
 }
 
 // parseCount reads digits as a number of units. Too many to count are forever.

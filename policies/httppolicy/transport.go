@@ -39,7 +39,8 @@ type Transport struct {
 	hosts   *hosts
 }
 
-// NewTransport returns a Transport that follows p.
+// NewTransport returns a Transport that follows p. Its breakers are its own:
+// p's hooks report them by host and port, and p's State does not.
 func NewTransport(p *policies.Policy, o TransportOptions) *Transport {
 	if o.Base == nil {
 		o.Base = http.DefaultTransport
@@ -62,7 +63,11 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	o := policies.DoOptions{Key: ownKey(req.Header), Idempotent: onlyReads(req.Method)}
 	c.addsKey = o.Key == ""
-	err := t.hosts.policy(req.URL).DoWith(req.Context(), o, c.attempt)
+	earlier := findEarlierWrite(req)
+	if c.addsKey && !o.Idempotent {
+		o.Key = earlier.key // after a 307 or 308 it is the same write
+	}
+	err := earlier.amend(t.hosts.policy(req.URL).DoWith(req.Context(), o, c.attempt))
 	if err != nil && (c.reply == nil || req.Context().Err() != nil) {
 		return nil, err
 	}
