@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -131,4 +132,60 @@ func TestPostgresVersion1(t *testing.T) {
 	result, err := d.open(t, idempotency.Options{}).Do(t.Context(), book, placeOrder("book"))
 	require.NoError(t, err)
 	assert.Equal(t, idempotency.Result{Value: []byte("2"), Replayed: true, Recorded: time.Unix(1_700_000_000, 0)}, result)
+}
+
+// Each caller leaves at another point of its transaction, and then comes back with the same key.
+func TestCallersWhoLeaveCauseNoHalfState(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, d database) {
+		stores := [2]*idempotency.Store{d.open(t, idempotency.Options{}), d.open(t, idempotency.Options{})}
+		var mu sync.Mutex
+		told := map[string][]string{}
+		var wg sync.WaitGroup
+		for caller := range 4 {
+			wg.Go(func() {
+				for n := range 60 {
+					item := fmt.Sprintf("item-%d-%d", caller, n)
+					request := idempotency.Request{Key: item}
+					leaves := time.Now().Add(time.Duration(n*n) * 5 * time.Microsecond)
+					hasty, stop := context.WithDeadline(t.Context(), leaves)
+					if _, err := stores[caller%2].Do(hasty, request, placeOrder(item)); err != nil {
+						assert.False(t, time.Now().Before(leaves), "it failed in time: %v", err)
+					}
+					stop()
+					result, err := stores[n%2].Do(t.Context(), request, placeOrder(item))
+					if !assert.NoError(t, err) {
+						return
+					}
+					mu.Lock()
+					told[item] = []string{string(result.Value)}
+					mu.Unlock()
+				}
+			})
+		}
+		wg.Wait()
+		assert.Equal(t, told, d.orders(t))
+	})
+}
+
+func TestWaitingDuplicateLeavesWithItsCaller(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, d database) {
+		a, b := d.open(t, idempotency.Options{}), d.open(t, idempotency.Options{Wait: time.Hour})
+		_, err := a.Do(t.Context(), book, func(ctx context.Context, tx *sql.Tx) ([]byte, error) {
+			hasty, stop := context.WithTimeout(ctx, 100*time.Millisecond)
+			defer stop()
+			left := make(chan error, 1)
+			go func() {
+				_, err := b.Do(hasty, book, placeOrder("book"))
+				left <- err
+			}()
+			select {
+			case err := <-left:
+				assert.ErrorIs(t, err, context.DeadlineExceeded)
+			case <-time.After(20 * time.Second):
+				t.Error("the duplicate is still waiting")
+			}
+			return placeOrder("book")(ctx, tx)
+		})
+		require.NoError(t, err)
+	})
 }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"strings"
 )
 
 // HandlerOptions configure [Store.Handler] and [Store.LookupHandler].
@@ -127,7 +128,7 @@ func (h handler) once(w http.ResponseWriter, r *http.Request, next http.Handler)
 		http.Error(w, "idempotency: the body did not arrive whole", http.StatusRequestTimeout)
 		return
 	}
-	request.Payload = fmt.Appendf(nil, "%s %s\n%s", r.Method, r.URL.RequestURI(), body)
+	request.Payload = fmt.Appendf(nil, "%s %s\n%s", r.Method, target(r), body)
 
 	rec := &recorder{pending: http.Header{}, limit: h.MaxAnswer}
 	result, err := h.store.Do(r.Context(), request, func(ctx context.Context, tx *sql.Tx) ([]byte, error) {
@@ -140,6 +141,14 @@ func (h handler) once(w http.ResponseWriter, r *http.Request, next http.Handler)
 		return
 	}
 	h.reply(w, r, result, err)
+}
+
+// target prefers what the client sent: http.StripPrefix can make two targets look alike.
+func target(r *http.Request) string {
+	if strings.HasPrefix(r.RequestURI, "/") {
+		return r.RequestURI
+	}
+	return r.URL.RequestURI()
 }
 
 // serve runs next, and returns the answer to store.

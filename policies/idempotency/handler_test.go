@@ -90,8 +90,9 @@ func TestHandlerRefuses(t *testing.T) {
 		{func(r *http.Request) { r.Body = io.NopCloser(strings.NewReader("lamp")) }, 422, "another payload"},
 		{func(r *http.Request) { r.Body = nil }, 422, "another payload"},
 		{func(r *http.Request) { r.Method = "PATCH" }, 422, "another payload"},
-		{func(r *http.Request) { r.URL.Path = "/refunds" }, 422, "another payload"},
-		{func(r *http.Request) { r.URL.RawQuery = "express=1" }, 422, "another payload"},
+		{func(r *http.Request) { *r = *request("POST", "/refunds", "k", "book") }, 422, "another payload"},
+		{func(r *http.Request) { *r = *request("POST", "/orders?express=1", "k", "book") }, 422, "another payload"},
+		{func(r *http.Request) { r.RequestURI = "/stripped/orders" }, 422, "another payload"},
 	} {
 		r := request("POST", "/orders", "k", "book")
 		c.change(r)
