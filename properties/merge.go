@@ -11,12 +11,11 @@ import (
 	"github.com/retrysim/retrysim/properties/internal/shard"
 )
 
-// MergeOptions are like the [SweepOptions] of the same names. Run and ShrinkWork must be those of the shards.
+// MergeOptions are like the [SweepOptions] of the same names. Run must be that of the shards.
 type MergeOptions struct {
-	Dir        string
-	UniqueDir  bool
-	Run        Options
-	ShrinkWork uint64
+	Dir       string
+	UniqueDir bool
+	Run       Options
 }
 
 // Merge joins the folders of all the shards of one sweep. Its result and its
@@ -31,7 +30,7 @@ func Merge(ctx context.Context, dirs []string, o MergeOptions) (*journal.Sweep, 
 	if err != nil {
 		return nil, err
 	}
-	h := newHunt(s, whole, ShrinkOptions{Run: o.Run, Work: o.ShrinkWork})
+	h := newHunt(s, whole, o.Run)
 	if err := o.Run.supplies(s, nil); err != nil {
 		return nil, err
 	}

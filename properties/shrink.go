@@ -18,7 +18,8 @@ type ShrinkOptions struct {
 	Property string
 	// Result is the failing run, if it is at hand.
 	Result *journal.Result
-	// Work is the most events to simulate. The default is five million and ten runs of the original.
+	// Work is the most events to simulate. The default is ten runs of the original and
+	// five million more, or one million more with hosted code.
 	Work uint64
 	// Run applies to every run.
 	Run Options

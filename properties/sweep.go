@@ -44,8 +44,6 @@ type SweepOptions struct {
 
 	// Run applies to every run. Its functions are called from Jobs goroutines at once.
 	Run Options
-	// ShrinkWork is the Work of [ShrinkOptions].
-	ShrinkWork uint64
 	// Variant is a label for the result.
 	Variant string
 	// Progress is called at the start, with the runs found in Dir, then now and
@@ -75,7 +73,7 @@ func Sweep(ctx context.Context, s *scenario.Scenario, o SweepOptions) (*journal.
 	h := newHunt(s, shard.New(shard.Plan{
 		Name: s.Name, Variant: o.Variant, Scenario: string(source), Chaos: o.Chaos,
 		Seeds: cmp.Or(o.Seeds, 100), Index: o.Shard, Count: max(1, o.Shards),
-	}), ShrinkOptions{Run: o.Run, Work: o.ShrinkWork})
+	}), o.Run)
 	pool := seeds.Pool{Run: h.run, Jobs: cmp.Or(o.Jobs, runtime.GOMAXPROCS(0)), FailFast: o.FailFast, Progress: o.Progress}
 	if o.Dir != "" {
 		if h.state, err = h.open(o.Dir, o.UniqueDir); err != nil {
@@ -110,12 +108,12 @@ func (o *SweepOptions) validate() error {
 type hunt struct {
 	scenario *scenario.Scenario
 	state    *shard.State
-	options  ShrinkOptions
+	options  Options
 	chaos    *chaos.Script // or nil
 	folder   *shard.Folder // or nil
 }
 
-func newHunt(s *scenario.Scenario, state *shard.State, o ShrinkOptions) *hunt {
+func newHunt(s *scenario.Scenario, state *shard.State, o Options) *hunt {
 	h := &hunt{scenario: s, state: state, options: o}
 	if state.Chaos {
 		h.chaos = chaos.New(s)
@@ -152,7 +150,7 @@ func (h *hunt) seeded(seed uint64) *scenario.Scenario {
 }
 
 func (h *hunt) run(ctx context.Context, seed uint64, sink journal.Sink) (*journal.Result, error) {
-	o := h.options.Run
+	o := h.options
 	o.Series, o.Timeline, o.Progress = false, false, nil
 	if sink != nil {
 		o.Sinks = append(slices.Clip(o.Sinks), func(*journal.Setup) journal.Sink { return sink })
@@ -197,11 +195,11 @@ func (h *hunt) conclude(ctx context.Context, lowest *journal.Result, err error) 
 
 func (h *hunt) optional(property string) bool {
 	return h.scenario.Checked()[property].Optional ||
-		slices.ContainsFunc(h.options.Run.Properties, func(p Property) bool { return p.Name == property && p.Optional })
+		slices.ContainsFunc(h.options.Properties, func(p Property) bool { return p.Name == property && p.Optional })
 }
 
 func (h *hunt) failure(ctx context.Context, seed uint64, known *journal.Result) (*journal.Failure, error) {
-	o := h.options
+	o := ShrinkOptions{Run: h.options}
 	if known != nil && known.Seed == seed {
 		o.Result = known
 	}

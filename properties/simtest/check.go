@@ -2,6 +2,7 @@ package simtest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -52,7 +53,7 @@ func newCheck(t testing.TB, options []Option) *check {
 
 // runs returns how many runs to make, and how many there would be without -short.
 func (c *check) runs(byDefault int) (runs, full int) {
-	switch full = c.seedsOr(byDefault); {
+	switch full = cmp.Or(c.seeds, byDefault); {
 	case c.asked.seeds > 0:
 		return c.asked.seeds, c.asked.seeds
 	case testing.Short():
@@ -92,8 +93,8 @@ func unrepeatable(difference string) string {
 		"\nlook in your plug-ins for the wall clock, global randomness, map order, or state that outlives a run"
 }
 
-// examine checks one seed.
-func (c *check) examine(s *scenario.Scenario) {
+// examine checks one seed, and returns its result if it passed.
+func (c *check) examine(s *scenario.Scenario) *journal.Result {
 	c.t.Helper()
 	r, err := c.twice(s, false)
 	switch {
@@ -103,12 +104,14 @@ func (c *check) examine(s *scenario.Scenario) {
 		c.shrinkAndFail(s, r, "")
 	default:
 		c.t.Logf("seed %d violates nothing; digest %s", s.Seed, r.Digest)
+		return r
 	}
+	return nil
 }
 
 func (c *check) shrinkAndFail(s *scenario.Scenario, r *journal.Result, property string) {
 	c.t.Helper()
-	f, err := properties.Shrink(c.t.Context(), s, properties.ShrinkOptions{Property: property, Result: r, Work: c.shrinkWork, Run: c.run})
+	f, err := properties.Shrink(c.t.Context(), s, properties.ShrinkOptions{Property: property, Result: r, Run: c.run})
 	if err != nil {
 		c.t.Fatal(err)
 	}
@@ -137,8 +140,10 @@ func (c *check) fail(f *journal.Failure) {
 
 func size(s journal.Size) string {
 	duration := time.Duration(s.DurationMS * float64(time.Millisecond)).Round(time.Microsecond)
-	return fmt.Sprintf("%s, %s and %v", english.Plural(s.Callers, "caller", ""), english.Plural(s.Faults, "fault", ""), duration)
+	return fmt.Sprintf("%s, %s, %s and %v", plural(s.Callers, "caller"), plural(s.Faults, "fault"), plural(int(s.Attempts), "attempt"), duration)
 }
+
+func plural(n int, noun string) string { return english.Plural(n, noun, "") }
 
 // report starts on a line of its own, so that the evidence lines up.
 func (c *check) report(out *bytes.Buffer) {
@@ -185,16 +190,41 @@ func writeFile(path string, data []byte) error {
 	return atomicwriter.WriteFile(path, data, 0o644)
 }
 
+// tallies add up the verdicts of runs that were not made by a sweep.
+type tallies struct {
+	all      map[string]journal.Tally
+	required map[string]bool // by any of the runs
+}
+
+func (t *tallies) add(c *config, s *scenario.Scenario, r *journal.Result) {
+	if t.all == nil {
+		t.all, t.required = map[string]journal.Tally{}, map[string]bool{}
+	}
+	checked := s.Checked()
+	for name, p := range r.Properties {
+		tally := t.all[name]
+		tally.Add(p)
+		t.all[name] = tally
+		if own, _ := c.own(name); !own.Optional && !checked[name].Optional {
+			t.required[name] = true
+		}
+	}
+}
+
+func (t *tallies) unexercised() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.required)), func(name string) bool { return t.all[name].Verdict != journal.NotExercised })
+}
+
 // sumUp ends a check that found no violation.
-func (c *check) sumUp(runs int, tallies map[string]journal.Tally, unexercised []string) {
+func (c *check) sumUp(runs int, all map[string]journal.Tally, unexercised []string) {
 	c.t.Helper()
 	if len(unexercised) > 0 {
-		c.t.Errorf("none of %d runs exercised %s, so a pass would mean nothing: add a fault or load that puts it at risk, or mark it optional: true",
-			runs, strings.Join(unexercised, ", "))
+		c.t.Errorf("%s was not exercised in %s, so a pass would mean nothing: add a fault or load that puts it at risk, or mark it optional: true",
+			strings.Join(unexercised, ", "), plural(runs, "run"))
 		return
 	}
-	for _, name := range slices.Sorted(maps.Keys(tallies)) {
-		t, inferred := tallies[name], ""
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		t, inferred := all[name], ""
 		if t.Inferred {
 			inferred = " (inferred)"
 		}

@@ -2,12 +2,12 @@ package simtest
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"reflect"
 	"runtime"
-	"slices"
+	"runtime/debug"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -43,17 +43,17 @@ func CheckDrawn(t testing.TB, scenarios *rapid.Generator[*scenario.Scenario], op
 	if !c.regressions(nil) {
 		return
 	}
-	d := &drawing{check: c, scenarios: scenarios, tallies: map[string]journal.Tally{}, required: map[string]bool{}}
+	d := &drawing{check: c, scenarios: scenarios}
 	runs, full := c.runs(defaultDraws)
 	d.drawUpTo(runs)
-	if len(d.unexercised()) > 0 {
+	if len(d.tallies.unexercised()) > 0 {
 		d.drawUpTo(full) // -short must not fail a test that passes without it
 	}
 	switch {
 	case d.complaint != "":
 		c.t.Error(d.complaint)
 	case d.failing == nil:
-		c.sumUp(d.runs, d.tallies, d.unexercised())
+		c.sumUp(d.runs, d.tallies.all, d.tallies.unexercised())
 	case d.err == nil:
 		c.shrinkAndFail(d.failing, d.result, d.property)
 	default:
@@ -73,9 +73,9 @@ type drawing struct {
 	*check
 	scenarios *rapid.Generator[*scenario.Scenario]
 
-	runs     int
-	tallies  map[string]journal.Tally
-	required map[string]bool
+	runs    int
+	offset  int // earlier calls of rapid with the same seed
+	tallies tallies
 
 	// The last draw that failed, which is the simplest: it has a result, or else an error.
 	failing  *scenario.Scenario
@@ -86,15 +86,6 @@ type drawing struct {
 	settling  int // runs since the first failure
 	events    uint64
 	complaint string // rapid's own
-}
-
-func (d *drawing) unexercised() (names []string) {
-	for _, name := range slices.Sorted(maps.Keys(d.required)) {
-		if d.tallies[name].Verdict == journal.NotExercised {
-			names = append(names, name)
-		}
-	}
-	return names
 }
 
 // drawUpTo calls rapid as often as it takes, since only a flag sets how many draws it makes.
@@ -108,15 +99,19 @@ func (d *drawing) drawUpTo(runs int) {
 					return
 				}
 				// With a fixed -rapid.seed each call would make the same draws. This moves them along.
-				for n := before; n > 0; n /= 2 {
-					rapid.Uint64Range(0, uint64(before)).Draw(t, "offset")
+				for range d.offset {
+					rapid.Uint64().Draw(t, "offset")
 				}
 				if d.fails(d.scenarios.Draw(t, "scenario")) {
 					t.FailNow()
 				}
 			})
 		}()
-		if <-ended; d.runs == before && d.failing == nil && d.complaint == "" {
+		<-ended
+		if flag.Lookup("rapid.seed").Value.String() != "0" {
+			d.offset++
+		}
+		if d.runs == before && d.failing == nil && d.complaint == "" {
 			d.complaint = "rapid drew no scenario: is -rapid.checks too low?"
 		}
 	}
@@ -137,25 +132,25 @@ func (d *drawing) fails(drawn *scenario.Scenario) bool {
 	if d.failing != nil {
 		return d.failsAgain(s)
 	}
-	var r *journal.Result
-	if d.runs%repeatEvery == 0 {
-		r, err = d.twice(s, false)
-	} else {
-		r, err = d.runner(s, false)(nil)
-	}
+	r, err := d.try(s)
 	if d.runs++; err != nil || !r.OK {
 		return d.settle(s, r, err)
 	}
-	checked := s.Checked()
-	for name, p := range r.Properties {
-		t := d.tallies[name]
-		t.Add(p)
-		d.tallies[name] = t
-		if own, _ := d.own(name); !own.Optional && !checked[name].Optional {
-			d.required[name] = true
-		}
-	}
+	d.tallies.add(d.config, s, r)
 	return false
+}
+
+// try takes a plug-in's panic as an error. Rapid would take it too, and save no scenario.
+func (d *drawing) try(s *scenario.Scenario) (r *journal.Result, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	if d.runs%repeatEvery == 0 {
+		return d.twice(s, false)
+	}
+	return d.runner(s, false)(nil)
 }
 
 func (d *drawing) settle(s *scenario.Scenario, r *journal.Result, err error) bool {

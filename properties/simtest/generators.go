@@ -20,11 +20,12 @@ const ms = time.Millisecond
 
 // A Space is a family of scenarios. The zero value is small ones in which every safety property should hold.
 type Space struct {
-	// Unsafe also draws the common mistakes: those of [AnyPolicies], faulty stores and keys that expire too soon.
+	// Unsafe also draws the common mistakes: any budget or none, any keys, retries of every
+	// failure, breakers that let everyone probe, faulty stores and keys that expire too soon.
 	Unsafe bool
 	// Policies replaces the generator of every client's and every tier's policy.
 	Policies *rapid.Generator[actors.Policy]
-	// MinCallers and MaxCallers bound the concurrent callers of the first client group. The
+	// MinCallers and MaxCallers bound the concurrent callers of each client group. The
 	// defaults are 1, and 200 or MinCallers. With MinCallers set, it is always a closed loop.
 	MinCallers, MaxCallers int
 	// MaxTiers bounds the chain of services, and MaxReplicas each of them. Both are 3 by default.
@@ -38,7 +39,7 @@ type Space struct {
 func Scenarios(space Space) *rapid.Generator[*scenario.Scenario] {
 	policy := SafePolicies()
 	if space.Unsafe {
-		policy = AnyPolicies()
+		policy = anyPolicies()
 	}
 	policy = cmp.Or(space.Policies, policy)
 	return rapid.Custom(func(t *rapid.T) *scenario.Scenario {
@@ -53,9 +54,9 @@ func Scenarios(space Space) *rapid.Generator[*scenario.Scenario] {
 		s.Services = drawTiers(t, space, policy)
 		s.Clients = map[string]actors.Client{}
 		for _, name := range []string{"app", "batch"}[:oneOf(t, "groups", 1, 1, 2)] {
-			c := Fleets(s.Duration, space.MinCallers, space.MaxCallers).Draw(t, "fleet")
+			c := fleets(s.Duration, space.MinCallers, space.MaxCallers).Draw(t, "fleet")
 			c.Target, c.Policy = "api", policy.Draw(t, "policy")
-			if oneOf(t, "lookup", false, false, true) && cmp.Or(c.Policy.Keys, policies.KeyPerCall) == policies.KeyPerCall {
+			if oneOf(t, "lookup", false, false, true) && cmp.Or(c.Policy.Keys, policies.KeysPerCall) == policies.KeysPerCall {
 				c.Lookup = &actors.Lookup{}
 			}
 			s.Clients[name] = c
@@ -99,9 +100,9 @@ func drawTiers(t *rapid.T, space Space, policy *rapid.Generator[actors.Policy]) 
 	return services
 }
 
-// Fleets draws client groups, with no target or policy, that make a few thousand
+// fleets draws client groups, with no target or policy, that make a few thousand
 // calls or a few for each caller in the given time. The bounds are as in [Space].
-func Fleets(duration time.Duration, minCallers, maxCallers int) *rapid.Generator[actors.Client] {
+func fleets(duration time.Duration, minCallers, maxCallers int) *rapid.Generator[actors.Client] {
 	low := max(1, minCallers)
 	high := cmp.Or(maxCallers, max(200, low))
 	return rapid.Custom(func(t *rapid.T) actors.Client {
@@ -195,7 +196,7 @@ func SafePolicies() *rapid.Generator[actors.Policy] {
 
 func drawBreaker(t *rapid.T) *actors.Breaker {
 	b := policies.BreakerConfig{
-		Counts:         oneOf(t, "counts", "", policies.CountCalls),
+		Counts:         oneOf(t, "counts", "", policies.CountsCalls),
 		Cooldown:       oneOf(t, "cooldown", 200*ms, time.Second, 10*ms),
 		CooldownJitter: oneOf(t, "cooldown_jitter", 0, 0.5),
 		CooldownFactor: oneOf(t, "cooldown_factor", 0.0, 2),
@@ -211,13 +212,11 @@ func drawBreaker(t *rapid.T) *actors.Breaker {
 	return &actors.Breaker{BreakerConfig: b}
 }
 
-// AnyPolicies draws valid policies, safe or not: with any budget or none, any keys,
-// retries of every failure, and breakers that let everyone probe.
-func AnyPolicies() *rapid.Generator[actors.Policy] {
+func anyPolicies() *rapid.Generator[actors.Policy] {
 	return rapid.Custom(func(t *rapid.T) actors.Policy {
 		p := SafePolicies().Draw(t, "policy")
 		p.Attempts = min(p.Attempts, 4) // without a budget, tiers multiply them
-		p.Keys = oneOf(t, "keys", "", "", policies.KeyPerAttempt, policies.KeyNone)
+		p.Keys = oneOf(t, "keys", "", "", policies.KeysPerAttempt, policies.KeysNone)
 		p.Retry = oneOf(t, "retry", "", "", policies.RetryAll)
 		p.Budget = oneOf(t, "budget", p.Budget, nil,
 			&policies.BudgetConfig{Ratio: 0.5, Reserve: 3},

@@ -9,9 +9,6 @@ import (
 	"github.com/retrysim/retrysim/properties/simtest/internal/host"
 )
 
-// hostedShrinkWork is a few seconds' worth of events.
-const hostedShrinkWork = 1_000_000
-
 // host readies the runs for c.hosted, to which requirement has just been added.
 func (c *config) host(requirement string) {
 	c.t.Helper()
@@ -20,7 +17,7 @@ func (c *config) host(requirement string) {
 		c.t.Fatalf("the hosted %s runs in testing/synctest, which needs a *testing.T, not a %T", requirement, c.t)
 	}
 	c.requires = append(c.requires, requirement)
-	c.run.Drive, c.shrinkWork, c.inexact, c.remark = c.hosted.Drive(t), hostedShrinkWork, true, replayRemark
+	c.run.Drive, c.inexact, c.remark = c.hosted.Drive(t), true, replayRemark
 }
 
 // replayRemark says whether a failure can be had again.

@@ -1,7 +1,6 @@
 package simtest
 
 import (
-	"cmp"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -32,8 +31,7 @@ type config struct {
 
 	hosted host.Code
 	// requires names the code that run.Drive supplies: "client NAME" or "service NAME".
-	requires   []string
-	shrinkWork uint64
+	requires []string
 	// inexact says that a run need not repeat exactly.
 	inexact bool
 	// remark, if set, adds lines to a failure. again repeats the run that is shown.
@@ -51,8 +49,6 @@ func newConfig(t testing.TB, options []Option) *config {
 	}
 	return c
 }
-
-func (c *config) seedsOr(byDefault int) int { return cmp.Or(c.seeds, byDefault) }
 
 // own returns the user's property of that name, if there is one.
 func (c *config) own(name string) (p properties.Property, ok bool) {

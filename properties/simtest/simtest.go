@@ -54,18 +54,32 @@ func Check(t testing.TB, s *scenario.Scenario, options ...Option) {
 		c.examine(c.seeded(s, *c.asked.seed))
 	case !c.regressions(s):
 	case c.seed != nil:
-		c.examine(c.seeded(s, *c.seed))
+		c.only(c.seeded(s, *c.seed))
 	default:
 		c.hunt(s)
 	}
 }
 
+// only is a whole check of one seed. Unlike a seed asked for by flag, it must exercise what is listed.
+func (c *check) only(s *scenario.Scenario) {
+	c.t.Helper()
+	if r := c.examine(s); r != nil {
+		var t tallies
+		t.add(c.config, s, r)
+		c.sumUp(1, t.all, t.unexercised())
+	}
+}
+
+func (c *check) sweep(s *scenario.Scenario, runs int) (*journal.Sweep, error) {
+	return properties.Sweep(c.t.Context(), s, properties.SweepOptions{Seeds: runs, Chaos: c.chaos, Jobs: c.jobs, FailFast: true, Run: c.run})
+}
+
 func (c *check) hunt(s *scenario.Scenario) {
 	c.t.Helper()
 	runs, full := c.runs(defaultSeeds)
-	sweep, err := c.sweep(s, runs, true)
+	sweep, err := c.sweep(s, runs)
 	if err == nil && len(sweep.Unexercised) > 0 && sweep.Failure == nil && runs < full {
-		sweep, err = c.sweep(s, full, true) // -short must not fail a test that passes without it
+		sweep, err = c.sweep(s, full) // -short must not fail a test that passes without it
 	}
 	if broken, ok := errors.AsType[*seeds.Error](err); ok {
 		c.t.Errorf("%v\nreplay: %s", err, c.command(seedFlag, strconv.FormatUint(broken.Seed, 10)))
@@ -103,27 +117,4 @@ func Run(t testing.TB, s *scenario.Scenario, options ...Option) *journal.Result 
 		c.t.Fatal(err)
 	}
 	return r
-}
-
-// Sweep runs s with seeds 1 to 20, or to that of [Seeds], and returns what they
-// showed, with the lowest failure shrunk. It is for tests that expect a violation:
-// one does not fail the test, nothing is saved, and neither the flags nor -short apply.
-func Sweep(t testing.TB, s *scenario.Scenario, options ...Option) *journal.Sweep {
-	t.Helper()
-	c := newConfig(t, options)
-	sweep, err := c.sweep(c.mustChange(s), c.seedsOr(defaultSeeds), false)
-	if err != nil {
-		c.t.Fatal(err)
-	}
-	if stopped := sweep.Stopped; stopped != nil {
-		c.t.Errorf("seed %s did not finish: %s", stopped.Seeds[0], stopped.Detail)
-	}
-	return sweep
-}
-
-func (c *config) sweep(s *scenario.Scenario, runs int, failFast bool) (*journal.Sweep, error) {
-	return properties.Sweep(c.t.Context(), s, properties.SweepOptions{
-		Seeds: runs, Chaos: c.chaos, Jobs: c.jobs, FailFast: failFast,
-		Run: c.run, ShrinkWork: c.shrinkWork, Variant: c.changes.Variant,
-	})
 }

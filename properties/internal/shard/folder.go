@@ -70,18 +70,18 @@ type Folder struct {
 // a folder with anything that the sweep would overwrite or seem to have found.
 func Open(dir string, p Plan) (*Folder, *State, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("cannot make the folder %s: %w", dir, err)
 	}
 	f := &Folder{dir, flock.New(filepath.Join(dir, lockFile), flock.SetPermissions(0o666))}
 	switch held, err := f.lock.TryLock(); {
 	case err != nil:
-		return nil, nil, fmt.Errorf("cannot lock %s: %w", dir, err)
+		return nil, nil, fmt.Errorf("cannot write in %s: %w", dir, err)
 	case !held:
 		return nil, nil, fmt.Errorf("%s is in use by a sweep that is still running: give each sweep and each shard a folder of its own", dir)
 	}
 	s, err := f.resume(p)
 	if err == nil {
-		err = f.sweepUp()
+		err = errors.Join(f.sweepUp(), f.probe(ReportFile))
 	}
 	if err != nil {
 		f.Close()
@@ -131,6 +131,15 @@ func (f *Folder) sweepUp() error {
 		}
 	}
 	return err
+}
+
+// probe finds out now whether a file can be written when the runs are over. It changes nothing.
+func (f *Folder) probe(name string) error {
+	w, err := atomicwriter.New(f.Path(name), 0o644)
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", f.Path(name), err)
+	}
+	return w.Close()
 }
 
 // Path returns the path of one of the folder's files.

@@ -62,7 +62,7 @@ func (p Plan) foreignTo(q Plan) string {
 	return ""
 }
 
-// commonest returns a shard of the sweep that has the most, so that the odd one out is blamed even if it comes first.
+// commonest returns the first shard of the sweep that has the most, so that the odd one out is blamed even if it comes first.
 func commonest(parts []*State) (best int) {
 	sweep := func(i int) Plan {
 		p := parts[i].Plan
@@ -71,7 +71,10 @@ func commonest(parts []*State) (best int) {
 	}
 	counts := map[Plan]int{}
 	for i := range parts {
-		if counts[sweep(i)]++; counts[sweep(i)] > counts[sweep(best)] {
+		counts[sweep(i)]++
+	}
+	for i := range parts {
+		if counts[sweep(i)] > counts[sweep(best)] {
 			best = i
 		}
 	}

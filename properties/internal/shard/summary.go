@@ -14,7 +14,7 @@ const bins = 20
 
 // The main figures, in the order shown. Load, peak load and latency are those of the worst client group.
 var mainFigures = []struct{ name, unit string }{
-	{"success", "%"}, {"load", "×"}, {"peak load", "×"}, {"p99 latency", "ms"},
+	{"success", "%"}, {"load", "×"}, {"peak load before drain", "×"}, {"p99 latency", "ms"},
 	{"duplicate orders", ""}, {"unconfirmed orders", ""}, {"recovery", "ms"},
 }
 
@@ -44,7 +44,7 @@ func samples(r *journal.Result) []sample {
 	var load, peak, p99 float64
 	for _, g := range r.Setup.Groups {
 		c := r.Clients[g.Name]
-		load, peak = max(load, c.Load), max(peak, c.PeakLoad)
+		load, peak = max(load, c.Load), max(peak, c.PeakLoadBeforeDrain)
 		if !g.Downstream {
 			calls, succeeded, p99 = calls+c.Calls, succeeded+c.Succeeded, max(p99, c.Latency.P99)
 		}
@@ -57,7 +57,7 @@ func samples(r *journal.Result) []sample {
 	if calls > 0 {
 		add("success", float64(100*succeeded)/float64(calls))
 		add("load", load)
-		add("peak load", peak)
+		add("peak load before drain", peak)
 	}
 	if succeeded > 0 {
 		add("p99 latency", p99)

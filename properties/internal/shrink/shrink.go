@@ -18,8 +18,9 @@ import (
 
 // Effort, in events.
 const (
-	baseWork   = 5_000_000 // in all, and as much again as
-	workPerRun = 10        // so many runs of the original
+	baseWork   = 5_000_000 // in all,
+	hostedWork = 1_000_000 // or this where each event runs the user's code,
+	workPerRun = 10        // and so many runs of the original on top
 	setupWork  = 50        // what a run costs before its first event
 	quickLook  = 2_000     // for the seeds of one candidate
 	hardLook   = 100_000   // the same, once quick looks find nothing
@@ -70,11 +71,19 @@ func Shrink(ctx context.Context, original Case, run Run, o Options) (Case, error
 		share: Share(o.Property), custom: o.Custom,
 	}
 	if k.left == 0 {
-		k.left = baseWork + workPerRun*cost(original.Result)
+		k.left = defaultWork(original.Result)
 	}
 	for k.pass(quickLook, k.sizes) || k.pass(quickLook, k.details) || k.pass(hardLook, k.sizes) || k.luckier() {
 	}
 	return k.best, ctx.Err()
+}
+
+func defaultWork(r *journal.Result) uint64 {
+	if slices.ContainsFunc(r.Setup.Groups, func(g journal.Group) bool { return g.Hosted }) ||
+		slices.ContainsFunc(r.Setup.Services, func(s journal.Service) bool { return s.Hosted }) {
+		return hostedWork + workPerRun*cost(r)
+	}
+	return baseWork + workPerRun*cost(r)
 }
 
 // Share reports whether a property judges a share of the calls, and not one event.
