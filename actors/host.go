@@ -12,25 +12,34 @@ import (
 	"github.com/retrysim/retrysim/simclock"
 )
 
-// A Host runs blocking code in place of client groups and services. It, and the
-// Hosted types, are the seam for package simtest: use that instead.
+// A Host runs blocking code in place of client groups and services, for one run.
+// It, and the Hosted types, are the seam for package simtest: use that instead.
 //
-// A World calls its Host on the goroutine of Run. The methods of the Hosted types
-// may be called only on that goroutine too, and those that act only from Apply.
-type Host interface {
-	// Group reports whether it hosts a client group, and whether that reports its breaker's changes.
-	Group(name string) (hosted, reportsBreaker bool)
-	// Service reports whether it hosts a service.
-	Service(name string) bool
-	// Start hands over a call to make.
-	Start(*HostedCall)
-	// Serve hands over a request to answer.
-	Serve(*HostedRequest)
+// A World calls these functions on the goroutine of Run. The methods of the seam
+// may be called only from Apply.
+type Host struct {
+	// Groups has the hosted client groups, each with whether it reports its breaker's changes.
+	Groups map[string]bool
+	// Services has the hosted services.
+	Services []string
+	// Start hands over a call to make, and its CallStarted, which it must not keep.
+	Start func(*HostedCall, *journal.Event)
+	// Serve hands over a request to answer, and its WorkStarted, which it must not keep.
+	// from is the Sender of its attempt, or nil if a built-in caller sent it.
+	Serve func(r *HostedRequest, e *journal.Event, from HostedSender, failsAfterCommit bool)
 	// Await lets the hosted code run until the given time. It returns sooner if the
 	// code has acted, and the World then calls Apply at that time.
-	Await(until time.Duration) (at time.Duration, acted bool)
+	Await func(until time.Duration) (at time.Duration, acted bool)
 	// Apply tells the World what the code did. An error ends the run.
-	Apply() error
+	Apply func() error
+
+	world *World
+}
+
+// BreakerChanged reports a change of a hosted instance's breaker.
+func (h *Host) BreakerChanged(group, instance int32, to journal.State) {
+	w := h.world
+	w.announce(journal.Event{Kind: journal.BreakerChanged, Group: group, Instance: instance, Service: w.groups[group].target.index, State: to})
 }
 
 // Timers of one instant wake goroutines in an order that nothing can seed. So
@@ -47,11 +56,11 @@ const (
 
 // hosting is a World's side of its Host.
 type hosting struct {
-	Host
-	world    *World
+	*Host
 	apply    simclock.Timer
 	period   time.Duration
 	inFlight []*HostedAttempt
+	queries  int // under way; one may outlast its request
 }
 
 // lanes is a block of lanes. A group or service that is not hosted has none.
@@ -63,8 +72,8 @@ func (l *lanes) next() int32 {
 }
 
 // hostWith marks what h hosts, and refuses what a run would have to ignore.
-func (w *World) hostWith(h Host, s *System, plugins *Plugins) error {
-	w.host = &hosting{Host: h, world: w, period: minPeriod}
+func (w *World) hostWith(h *Host, s *System, plugins *Plugins) error {
+	h.world, w.host = w, &hosting{Host: h, period: minPeriod}
 	used := 1 // lane 0 is for faults, and for timers started with the run
 	take := func(n int) lanes {
 		used += n
@@ -72,14 +81,14 @@ func (w *World) hostWith(h Host, s *System, plugins *Plugins) error {
 	}
 	var errs []error
 	for i := range w.services {
-		if d := &w.setup.Services[i]; h.Service(d.Name) {
+		if d := &w.setup.Services[i]; slices.Contains(h.Services, d.Name) {
 			d.Hosted, w.services[i].lanes = true, take(sharedLanes)
 			errs = append(errs, refuseForService(d.Name, s, plugins))
 		}
 	}
 	for i := range w.groups {
 		g, d := &w.groups[i], &w.setup.Groups[i]
-		hosted, reportsBreaker := h.Group(g.name)
+		reportsBreaker, hosted := h.Groups[g.name]
 		if !hosted || d.Downstream {
 			continue
 		}
@@ -155,13 +164,18 @@ func (h *hosting) align(at time.Duration, lane int32) time.Duration {
 
 // await keeps the hosted code's clock level with the engine's next step.
 func (h *hosting) await(limit time.Duration) {
-	engine := h.world.engine
-	if next, ok := engine.Next(); ok {
+	if next, ok := h.world.engine.Next(); ok {
 		limit = min(limit, next)
 	}
-	if at, acted := h.Await(limit); acted {
-		engine.ScheduleFirst(&h.apply, at, rankApply, h)
+	h.actsBy(limit)
+}
+
+func (h *hosting) actsBy(limit time.Duration) bool {
+	at, acted := h.Await(limit)
+	if acted {
+		h.world.engine.ScheduleFirst(&h.apply, at, rankApply, h)
 	}
+	return acted
 }
 
 // Fire applies what the hosted code did.
@@ -171,16 +185,19 @@ func (h *hosting) Fire() {
 	}
 }
 
-func (h *hosting) busy() bool { return h != nil && len(h.inFlight) > 0 }
+// busy is asked once the duration is over and no call or request is under way. Hosted
+// code may still have work asleep, such as a retry in the background, so it is given the drain.
+func (h *hosting) busy() bool {
+	if h == nil {
+		return false
+	}
+	setup := &h.world.setup
+	return len(h.inFlight)+h.queries > 0 || h.apply.Pending() || h.actsBy(setup.Duration+setup.Drain)
+}
 
 // cutOff ends the attempts in flight, oldest first.
 func (h *hosting) cutOff() {
 	for _, a := range slices.SortedFunc(slices.Values(h.inFlight), func(a, b *HostedAttempt) int { return cmp.Compare(a.ticket, b.ticket) }) {
 		a.Abandon(journal.Canceled)
 	}
-}
-
-// HostedBreakerChanged reports a change of a hosted instance's breaker. See [Host].
-func (w *World) HostedBreakerChanged(group, instance int32, to journal.State) {
-	w.announce(journal.Event{Kind: journal.BreakerChanged, Group: group, Instance: instance, Service: w.groups[group].target.index, State: to})
 }

@@ -40,11 +40,8 @@ func (c *caller) beginHosted(random simclock.Stream, lane int32) {
 	open := c.instance.newCall(c, random)
 	open.event.Caller = c.index
 	g.world.emit(&open.event, journal.CallStarted)
-	g.world.host.Start(&HostedCall{event: open.event, group: g, open: open, random: random, lane: lane})
+	g.world.host.Start(&HostedCall{event: open.event, group: g, open: open, random: random, lane: lane}, &open.event)
 }
-
-// Event describes the call. Do not change it.
-func (c *HostedCall) Event() *journal.Event { return &c.event }
 
 // A HostedAttempt is an attempt of a [HostedCall]. The Host fills in its fields and sends it, once.
 type HostedAttempt struct {

@@ -32,19 +32,13 @@ func (r *request) startHosted() {
 			r.served(statusFailed)
 			return
 		}
-		w.host.Serve(&HostedRequest{event: r.event, open: r, replica: p, random: r.random, lane: lane})
+		h := &HostedRequest{event: r.event, open: r, replica: p, random: r.random, lane: lane}
+		var from HostedSender
+		if a, ok := r.from.sender.(*HostedAttempt); ok {
+			from = a.Sender
+		}
+		w.host.Serve(h, &r.event, from, h.failsAfterCommit())
 	}))
-}
-
-// Event describes the request. Do not change it.
-func (h *HostedRequest) Event() *journal.Event { return &h.event }
-
-// Sender returns the Host's end of the request's attempt, or nil if a built-in caller sent it.
-func (h *HostedRequest) Sender() HostedSender {
-	if a, ok := h.open.from.sender.(*HostedAttempt); ok {
-		return a.Sender
-	}
-	return nil
 }
 
 // Query spends one draw of the service's time, and then calls done.
@@ -52,6 +46,7 @@ func (h *HostedRequest) Query(done func(callerGone bool)) {
 	p := h.replica
 	w := p.service.world
 	h.queries++
+	w.host.queries++
 	random := h.random.With(drawServiceTime).With(h.queries)
 	span := defaultQueryTime
 	if p.service.time != (simclock.Distribution{}) {
@@ -65,6 +60,7 @@ func (h *HostedRequest) Query(done func(callerGone bool)) {
 				span, p.held = 0, append(p.held, wait)
 				return
 			}
+			w.host.queries--
 			done(h.open != nil && h.open.callerGone())
 		})
 	}
@@ -83,8 +79,7 @@ func (p *replica) stallHosted() {
 	}
 }
 
-// FailsAfterCommit reports whether the request is to fail if it commits. Any goroutine may ask.
-func (h *HostedRequest) FailsAfterCommit() bool {
+func (h *HostedRequest) failsAfterCommit() bool {
 	return h.random.With(drawFailAfter).Chance(h.replica.service.failAfter)
 }
 
@@ -102,7 +97,7 @@ func (h *HostedRequest) Commit() (order uint32) {
 func (h *HostedRequest) Answer(status int32, retryAfter time.Duration, order uint32) (sent bool) {
 	r := h.open
 	h.open = nil
-	if h.event.Order != 0 && status < 400 && h.FailsAfterCommit() {
+	if h.event.Order != 0 && status < 400 && h.failsAfterCommit() {
 		r.served(statusFailed)
 		return false
 	}

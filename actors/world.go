@@ -25,7 +25,7 @@ type Options struct {
 	// Progress is called now and then with the virtual time.
 	Progress func(at time.Duration)
 	// Host is for package simtest.
-	Host Host
+	Host *Host
 }
 
 // Plugins replace built-in parts with the user's own. The keys are the names of

@@ -30,8 +30,8 @@ func Client(group string, build func(Env) Call) Option {
 	}
 }
 
-// An Env is the world of one instance of a hosted client. But for Send and Cleanup,
-// its methods are for the time when the instance is built.
+// An Env is the world of one instance of a hosted client. Call ReportBreaker, Keys
+// and Successes while the instance is built.
 type Env struct {
 	// URL is the base URL of the group's target, with no trailing slash.
 	URL string
@@ -48,10 +48,13 @@ type Env struct {
 	in *host.Instance
 }
 
-// Send is the dependency for code that is not HTTP: it makes one attempt, with
-// the key that the scenario's policy declares. A reply of 400 or more is a
-// *policies.Failure, and with no reply the error is the cause of ctx's end.
-func (e Env) Send(ctx context.Context) error { return e.in.Send(ctx) }
+// Send is the dependency for code that is not HTTP: it makes one attempt, with no
+// idempotency key. A reply of 400 or more is a *policies.Failure, and with no reply
+// the error is the cause of ctx's end.
+func (e Env) Send(ctx context.Context) error { return e.in.Send(ctx, "") }
+
+// SendWithKey is like Send, for an attempt that carries an idempotency key.
+func (e Env) SendWithKey(ctx context.Context, key string) error { return e.in.Send(ctx, key) }
 
 // ReportBreaker returns the function to which the instance's circuit breaker must
 // give each new state: "closed", "open" or "half-open", in any case. Without it

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/retrysim/retrysim/actors"
@@ -33,7 +34,7 @@ type group struct {
 func newGroup(d *driver, name string) *group {
 	c := d.system.Clients[name]
 	g := &group{
-		driver: d, name: name, declared: c.Policy, hostedTarget: d.Service(c.Target),
+		driver: d, name: name, declared: c.Policy, hostedTarget: d.code.Services[c.Target] != nil,
 		dates: d.system.Services[c.Target].RetryAfterFormat == actors.RetryAfterDate,
 	}
 	for i := range max(1, c.Instances) {
@@ -42,11 +43,6 @@ func newGroup(d *driver, name string) *group {
 		})
 	}
 	return g
-}
-
-func (g *group) newKey() journal.ID {
-	g.keys++
-	return journal.NewID(g.index, g.keys)
 }
 
 // An Instance is one client process, and its http.RoundTripper.
@@ -84,7 +80,7 @@ func (in *Instance) ReportBreaker() func(state string) {
 		in.post(act{phase: phaseOther, actor: in.actor, do: applyFunc(func() {
 			if to != in.state {
 				in.state = to
-				in.world.HostedBreakerChanged(in.index, int32(in.Number), to)
+				in.host.BreakerChanged(in.index, int32(in.Number), to)
 			}
 		})})
 	}
@@ -97,14 +93,17 @@ type call struct {
 	instance *Instance
 	id       journal.ID
 	err      error
+	stale    atomic.Int32 // requests whose context had ended already
 
 	// Only the world's goroutine uses the rest.
 	hosted  *actors.HostedCall
 	started time.Duration
 	key     string // of the latest attempt
 	keyID   journal.ID
-	implied journal.ID // the key of requests that are idempotent without one
-	order   uint32     // the first that it was told
+	implied map[string]journal.ID // by method and URL, the keys of requests that are idempotent without one
+	made    int                   // attempts
+	wrote   bool
+	order   uint32 // the first that it was told
 	outcome journal.Outcome
 	status  int32
 }
@@ -118,12 +117,11 @@ func (c *call) Value(key any) any {
 	return c.Context.Value(key)
 }
 
-func (d *driver) Start(h *actors.HostedCall) {
-	e := h.Event()
+func (d *driver) startCall(h *actors.HostedCall, e *journal.Event) {
 	g := d.byGroup[e.Group]
 	g.calls++
 	c := &call{instance: g.instances[e.Instance], id: e.Call, hosted: h, started: e.At}
-	c.Context, c.stop = context.WithCancelCause(context.Background())
+	c.Context, c.stop = context.WithCancelCause(d.root)
 	d.due = append(d.due, c)
 }
 
@@ -168,7 +166,7 @@ func (c *call) reason() journal.Reason {
 	if own, ok := errors.AsType[*policies.Error](c.err); ok && reasons[own.Reason] != 0 {
 		return reasons[own.Reason]
 	}
-	in, made := c.instance, int(c.hosted.Event().Attempt)
+	in, made := c.instance, c.made
 	declared := &in.declared
 	switch {
 	case c.outcome == journal.Expired, c.pastDeadline():
@@ -181,7 +179,7 @@ func (c *call) reason() journal.Reason {
 		return journal.ReasonAttempts
 	case in.state != journal.Closed:
 		return journal.ReasonBreaker
-	case c.keyID == 0 && !c.hosted.Event().ReadOnly && c.status != http.StatusTooManyRequests:
+	case c.keyID == 0 && c.wrote && c.status != http.StatusTooManyRequests:
 		return journal.ReasonPermanent // it may have run, and has no key
 	case declared.Budget != nil:
 		return journal.ReasonBudget

@@ -14,7 +14,6 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/retrysim/retrysim/actors"
 )
@@ -23,8 +22,6 @@ import (
 type Code struct {
 	Clients  map[string]func(*Instance) func(ctx context.Context, id string) error
 	Services map[string]func(*Service) http.Handler
-
-	tick time.Duration // of the watchdog; tests shorten it
 }
 
 // Drive returns a properties.Options.Drive. Its runs must be made one at a time.
@@ -100,7 +97,8 @@ func (d *driver) run(ctx context.Context, o actors.Options, attach func(*actors.
 	if err := d.build(); err != nil {
 		return err
 	}
-	o.Host = d
+	d.host = d.seam()
+	o.Host = d.host
 	if d.world, err = actors.New(d.system, o); err != nil {
 		return err
 	}
@@ -157,7 +155,7 @@ func (d *driver) construct(what string, f func() (ok bool)) error {
 func (d *driver) unused() error {
 	for _, g := range d.groups {
 		if g.calls > 0 && g.attempts == 0 {
-			return fmt.Errorf("client %q made %d calls and sent nothing through Env.Transport or Env.Send, so there is nothing to check; the last call returned: %v",
+			return fmt.Errorf("client %q made %d calls and sent nothing through its Env, so there is nothing to check; the last call returned: %v",
 				g.name, g.calls, g.lastErr) //nolint:errorlint // it may be nil
 		}
 	}
@@ -165,9 +163,9 @@ func (d *driver) unused() error {
 		if s.writes > 0 && s.commits == 0 {
 			return fmt.Errorf("service %q answered %d requests with success and never called ServiceEnv.Commit, so there is nothing to check", s.name, s.writes)
 		}
-		if s.answers > 0 && s.answers == s.refusals {
-			return fmt.Errorf("service %q turned down all %d requests, the last with %s; give it requests that it accepts (see ServiceEnv.Requests)",
-				s.name, s.answers, s.lastRefusal)
+		if s.refusals > 0 && s.successes+s.commits == 0 {
+			return fmt.Errorf("service %q failed all %d requests, the last with %s, so there is nothing to check; give it requests that it accepts (see ServiceEnv.Requests)",
+				s.name, s.refusals, s.lastRefusal)
 		}
 	}
 	return nil

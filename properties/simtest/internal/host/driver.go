@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,12 +18,14 @@ import (
 
 var errOver = errors.New("the simulated run is over")
 
-// A driver is the actors.Host of one run. Only the fields under mu, and the
+// A driver runs the hosted code of one run. Only the fields under mu, and the
 // atomic ones, are for other goroutines than the world's.
 type driver struct {
 	code   Code
 	system *actors.System
 	world  *actors.World
+	host   *actors.Host
+	root   context.Context // of every call and request
 
 	groups    []*group
 	services  []*Service
@@ -85,6 +88,7 @@ func (f wakeFunc) wake() { f() }
 //nolint:forbidigo // the bubble's clock
 func (d *driver) open() {
 	d.epoch, d.settled, d.closing = time.Now(), true, make(chan struct{})
+	d.root = d.offline()
 	d.alarm = time.NewTimer(time.Hour)
 	d.alarm.Stop()
 }
@@ -107,12 +111,17 @@ func (d *driver) index() {
 	}
 }
 
-func (d *driver) Group(name string) (hosted, reportsBreaker bool) {
-	i := slices.IndexFunc(d.groups, func(g *group) bool { return g.name == name })
-	return i >= 0, i >= 0 && !slices.ContainsFunc(d.groups[i].instances, func(in *Instance) bool { return !in.reportsBreaker })
+// seam describes what has been built, for the world.
+func (d *driver) seam() *actors.Host {
+	h := &actors.Host{Groups: map[string]bool{}, Start: d.startCall, Serve: d.startRequest, Await: d.advance, Apply: d.apply}
+	for _, g := range d.groups {
+		h.Groups[g.name] = !slices.ContainsFunc(g.instances, func(in *Instance) bool { return !in.reportsBreaker })
+	}
+	for _, s := range d.services {
+		h.Services = append(h.Services, s.name)
+	}
+	return h
 }
-
-func (d *driver) Service(name string) bool { return d.code.Services[name] != nil }
 
 // post hands an act to the world's goroutine, and reports false if the run is over.
 func (d *driver) post(a act) bool {
@@ -145,9 +154,9 @@ func (d *driver) note(err error) error {
 
 func (d *driver) failure() error { return d.note(nil) }
 
-// Await wakes what is due, one at a time, and then lets time pass. Until it has
+// advance wakes what is due, one at a time, and then lets time pass. Until it has
 // waited it never looks at the inbox, so a race at this instant decides nothing.
-func (d *driver) Await(until time.Duration) (time.Duration, bool) {
+func (d *driver) advance(until time.Duration) (time.Duration, bool) {
 	d.beats.Add(1)
 	for {
 		switch {
@@ -204,7 +213,7 @@ func (d *driver) take() bool {
 	return len(d.batch) > 0
 }
 
-func (d *driver) Apply() error {
+func (d *driver) apply() error {
 	if len(d.batch) > 1 {
 		// A breaker's change has no item, and keeps its place among its instance's acts.
 		byItem := !slices.ContainsFunc(d.batch, func(a act) bool { return a.item == 0 })

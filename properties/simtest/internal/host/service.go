@@ -14,7 +14,7 @@ import (
 
 	"github.com/retrysim/retrysim/actors"
 	"github.com/retrysim/retrysim/actors/journal"
-	"github.com/retrysim/retrysim/netsim/memhttp"
+	"github.com/retrysim/retrysim/properties/simtest/internal/memhttp"
 )
 
 var errAfterCommit = errors.New("simulated failure after the commit")
@@ -33,8 +33,8 @@ type Service struct {
 	orders journal.Table[firstOrder] // by original call
 	bodies map[uint64]uint32         // the order that each successful answer was first given for
 
-	answers, writes, refusals, commits int
-	lastRefusal                        string
+	successes, writes, refusals, commits int
+	lastRefusal                          string
 }
 
 type firstOrder struct {
@@ -45,12 +45,15 @@ type firstOrder struct {
 // A request is one run of the handler, and its context.
 type request struct {
 	context.Context
-	stop     context.CancelFunc
-	service  *Service
-	event    journal.Event
-	from     *exchange // nil if a built-in caller sent it
-	response memhttp.Response
-	readOnly bool
+	stop      context.CancelFunc
+	service   *Service
+	event     journal.Event
+	from      *exchange // nil if a built-in caller sent it
+	response  memhttp.Response
+	readOnly  bool
+	abandoned bool // by its caller, before it was answered
+
+	failsAfterCommit bool
 
 	hosted *actors.HostedRequest
 	order  uint32 // the first that it committed
@@ -65,10 +68,10 @@ func (r *request) Value(key any) any {
 	return r.Context.Value(key)
 }
 
-func (d *driver) Serve(h *actors.HostedRequest) {
-	r := &request{service: d.byService[h.Event().Service], event: *h.Event(), hosted: h}
-	r.from, _ = h.Sender().(*exchange)
-	r.Context, r.stop = context.WithCancel(context.Background())
+func (d *driver) startRequest(h *actors.HostedRequest, e *journal.Event, from actors.HostedSender, failsAfterCommit bool) {
+	r := &request{service: d.byService[e.Service], event: *e, hosted: h, failsAfterCommit: failsAfterCommit}
+	r.from, _ = from.(*exchange)
+	r.Context, r.stop = context.WithCancel(d.root)
 	d.due = append(d.due, r)
 }
 
@@ -93,6 +96,7 @@ func (r *request) run() {
 	in.RemoteAddr = netip.AddrPortFrom(netip.AddrFrom4([4]byte{byte(10 + e.Group), byte(e.Instance >> 16), byte(e.Instance >> 8), byte(e.Instance)}), 1024).String()
 	r.readOnly = readOnly(in.Method)
 	r.response = memhttp.Serve(r.service.handler, in)
+	r.abandoned = r.Err() != nil
 	r.service.post(r.act(r))
 }
 
@@ -124,13 +128,14 @@ func (r *request) incoming() (*http.Request, error) {
 // apply answers the request.
 func (r *request) apply() {
 	s, status := r.service, r.response.Status
-	s.answers++
 	var order uint32
 	switch {
-	case status < 400 && !r.readOnly:
-		s.writes++
-		order = r.told()
-	case status >= 400 && permanent(int32(status)):
+	case status < 400:
+		if s.successes++; !r.readOnly {
+			s.writes++
+			order = r.told()
+		}
+	case !r.abandoned:
 		s.refusals++
 		s.lastRefusal = fmt.Sprintf("%d %.100q", status, bytes.TrimSpace(r.response.Body))
 	}
@@ -187,7 +192,7 @@ func (s *Service) Commit(ctx context.Context) error {
 		first := s.orders.At(r.event.Origin)
 		r.order, first.order = cmp.Or(r.order, order), cmp.Or(first.order, order)
 	})))
-	if r.hosted.FailsAfterCommit() {
+	if r.failsAfterCommit {
 		return errAfterCommit
 	}
 	return nil

@@ -11,14 +11,13 @@ import (
 
 // The watchdog counts ticks, not time, so a suspended process does not set it off.
 const (
-	defaultTick = 250 * time.Millisecond
+	tick        = 250 * time.Millisecond
 	lockedTicks = 8   // with every goroutine blocked, and one of them on a mutex
 	stillTicks  = 120 // in any other state
 )
 
 // watch waits, in real time, for the run to end or its virtual time to stop.
 func (d *driver) watch(ctx context.Context, done <-chan error) error {
-	tick := cmp.Or(d.code.tick, defaultTick)
 	ticker := time.NewTicker(tick) //nolint:forbidigo // the one part that runs in real time
 	defer ticker.Stop()
 	var last uint64

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/retrysim/retrysim/netsim/memhttp"
+	"github.com/retrysim/retrysim/properties/simtest/internal/memhttp"
 	"github.com/retrysim/retrysim/simclock"
 )
 
