@@ -101,3 +101,13 @@ func TestScenariosCoverTheirSpace(t *testing.T) {
 	assert.Equal(t, map[int]bool{1: true, 2: true, 3: true, 4: true}, tiers)
 	assert.Equal(t, map[int]bool{1: true, 2: true}, replicas)
 }
+
+func TestNoFaultDuplicatesAnOrder(t *testing.T) {
+	t.Parallel()
+	simtest.Check(t, simtest.Load(t, "order-lab"), simtest.Chaos(), simtest.Seeds(200))
+}
+
+func TestMyPolicyInAnySystem(t *testing.T) {
+	mine := simtest.Load(t, "flaky-orders").Clients["checkout"].Policy
+	simtest.CheckDrawn(t, simtest.Scenarios(simtest.Space{Policies: rapid.Just(mine)}))
+}
