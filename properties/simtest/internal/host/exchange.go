@@ -22,6 +22,7 @@ import (
 type exchange struct {
 	attempt actors.HostedAttempt
 	ctx     context.Context
+	cancel  <-chan struct{} // http.Client's other signal, which survives a wrapper that replaces the context
 	call    *call
 	request memhttp.Request // zero for Send
 	key     string
@@ -50,7 +51,7 @@ func (in *Instance) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &exchange{request: request, key: headerKey(request.Header)}
+	x := &exchange{request: request, key: headerKey(request.Header), cancel: req.Cancel} //nolint:staticcheck // http.Client still sets it
 	if in.KeyOf != nil {
 		x.key = in.KeyOf(request.Incoming(req.Context()))
 	}
@@ -124,15 +125,27 @@ func (in *Instance) exchange(ctx context.Context, x *exchange) error {
 	case <-in.closing:
 		return errOver
 	case <-ctx.Done():
-		in.post(c.act(phaseAbandon, (*abandonment)(x)))
-		if !in.await(x.done) {
-			return errOver
-		}
+		return x.abandon()
+	case <-x.cancel:
+		return x.abandon()
 	}
-	if x.status == 0 {
-		return context.Cause(ctx)
+	return x.result()
+}
+
+func (x *exchange) abandon() error {
+	in := x.call.instance
+	in.post(x.call.act(phaseAbandon, (*abandonment)(x)))
+	if !in.await(x.done) {
+		return errOver
 	}
-	return nil
+	return x.result()
+}
+
+func (x *exchange) result() error {
+	if x.status != 0 {
+		return nil
+	}
+	return cmp.Or(context.Cause(x.ctx), context.Canceled)
 }
 
 // await reports false if the run ends first.

@@ -16,8 +16,8 @@ import (
 	"strconv"
 )
 
-// MaxBody is the most bytes in a request's body. Every request under way is held in memory.
-const MaxBody = 16 << 20
+// maxBody is the most bytes in a request's body. Every request under way is held in memory.
+const maxBody = 16 << 20
 
 // A Request is a request on the wire. It shares URL and Header with the one it was read from.
 type Request struct {
@@ -51,19 +51,19 @@ func Read(req *http.Request) (Request, error) {
 
 // readAll is io.ReadAll without its 512 bytes for each small body.
 func readAll(r io.Reader, length int64) ([]byte, error) {
-	b := make([]byte, 0, min(max(length, 0), MaxBody)+1)
-	for len(b) <= MaxBody {
+	b := make([]byte, 0, min(max(length, 0), maxBody)+1)
+	for len(b) <= maxBody {
 		if len(b) == cap(b) {
 			b = append(b, make([]byte, 64)...)[:len(b)]
 		}
 		n, err := r.Read(b[len(b):cap(b)])
-		if b = b[:len(b)+n]; err == io.EOF && len(b) <= MaxBody {
+		if b = b[:len(b)+n]; err == io.EOF && len(b) <= maxBody {
 			return b, nil
 		} else if err != nil && err != io.EOF {
 			return nil, fmt.Errorf("reading the request's body: %w", err)
 		}
 	}
-	return nil, fmt.Errorf("the request's body is longer than %d MiB", MaxBody>>20)
+	return nil, fmt.Errorf("the request's body is longer than %d MiB", maxBody>>20)
 }
 
 // Incoming returns the request as a server gets it. Each one is a copy of its own.
@@ -92,7 +92,7 @@ type Response struct {
 func Serve(h http.Handler, req *http.Request) Response {
 	w := httptest.NewRecorder()
 	h.ServeHTTP(w, req)
-	return Response{Status: w.Code, Header: w.Result().Header, Body: w.Body.Bytes()} //nolint:bodyclose // it is a buffer
+	return Response{Status: w.Code, Header: w.Result().Header, Body: w.Body.Bytes()}
 }
 
 // To returns the response as the client that sent req gets it, which then owns the header.
