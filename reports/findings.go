@@ -33,7 +33,7 @@ func total(r *journal.Result) totals {
 		if c.Load > r.Clients[t.loaded].Load {
 			t.loaded = name
 		}
-		if c.PeakLoad > r.Clients[t.peaked].PeakLoad {
+		if c.PeakLoadBeforeDrain > r.Clients[t.peaked].PeakLoadBeforeDrain {
 			t.peaked = name
 		}
 		if downstream[name] {
@@ -67,6 +67,9 @@ func runFindings(r *journal.Result) []string {
 	}
 	var out []string
 	say := func(format string, args ...any) { out = append(out, fmt.Sprintf(format, args...)) }
+	if t.Duplicates > 0 {
+		say("Calls that already had an order went on to make %s.", words.Count(t.Duplicates, "duplicate"))
+	}
 	switch {
 	case r.Recovery == nil:
 	case !r.Recovery.Recovered:
@@ -76,19 +79,23 @@ func runFindings(r *journal.Result) []string {
 	default:
 		say("Goodput took %s to return after %s.", words.Millis(r.Recovery.AfterMS), lastFault(r))
 	}
-	if t.Duplicates > 0 {
-		say("Calls that already had an order went on to make %s.", words.Count(t.Duplicates, "duplicate"))
-	}
 	if failed := t.calls - t.succeeded; failed == 0 {
 		say("Every call succeeded.")
 	} else {
 		most := slices.Max(t.failed[:])
-		say("%s of %s failed (%s); the commonest reason was %q (%s).", words.Int(failed), words.Count(t.calls, "call"),
-			words.Percent(share(failed, t.calls)), plots.Reasons[slices.Index(t.failed[:], most)], words.Int(most))
+		reason := plots.Reasons[slices.Index(t.failed[:], most)]
+		why := fmt.Sprintf("the commonest reason was %q (%s)", reason, words.Int(most))
+		if most == failed {
+			why = fmt.Sprintf("the only reason was %q", reason)
+		}
+		say("%s of %s failed (%s); %s.", words.Int(failed), words.Count(t.calls, "call"), words.Percent(share(failed, t.calls)), why)
 	}
 	if c := r.Clients[t.loaded]; c.Attempts > c.FirstAttempts {
-		say("Retries added %s to the traffic from %s; in its worst second the load was %s.",
-			words.Percent(share(c.Attempts-c.FirstAttempts, c.FirstAttempts)), t.loaded, words.Times(c.PeakLoad))
+		peak := ""
+		if c.PeakLoadBeforeDrain > c.Load { // not so if the retries came in the drain
+			peak = "; in its worst second the load was " + words.Times(c.PeakLoadBeforeDrain)
+		}
+		say("Retries added %s to the traffic from %s%s.", words.Percent(share(c.Attempts-c.FirstAttempts, c.FirstAttempts)), t.loaded, peak)
 	} else {
 		say("Nothing was retried.")
 	}
@@ -165,12 +172,14 @@ func comparisonFindings(c *journal.Comparison) []string {
 	}
 	if len(back) > 0 {
 		low, high := extremes(back, func(r journal.Row) float64 { return r.RecoveryMS.Mean })
-		switch {
+		switch fast, slow := words.Millis(low.RecoveryMS.Mean), words.Millis(high.RecoveryMS.Mean); {
 		case high.RecoveryMS.Mean == 0 && len(back) == len(c.Rows):
+		case fast == slow:
+			say("With %s, recovery took %s.", quoted(rowNames(back)...), slow)
 		case differ(low.RecoveryMS, high.RecoveryMS):
-			say("Recovery took from %s (%s) to %s (%s).", words.Millis(low.RecoveryMS.Mean), low.Name, words.Millis(high.RecoveryMS.Mean), high.Name)
+			say("Recovery took from %s (%s) to %s (%s).", fast, low.Name, slow, high.Name)
 		default:
-			say("With %s, recovery took about %s.", quoted(rowNames(back)...), words.Millis(high.RecoveryMS.Mean))
+			say("Recovery took from %s (%s) to %s (%s), but on these seeds the difference may be chance.", fast, low.Name, slow, high.Name)
 		}
 	}
 	if len(c.Rows) > 1 {
@@ -183,8 +192,11 @@ func comparisonFindings(c *journal.Comparison) []string {
 	}
 	if len(safe) > 0 {
 		if _, best := extremes(safe, func(r journal.Row) float64 { return r.Success.Mean }); best.Success.Mean < 1 {
-			say("Keeping every promise has a cost: with %s, %s of calls still failed and %s of orders went unconfirmed.",
-				quoted(best.Name), words.Percent(1-best.Success.Mean), words.Percent(best.Unconfirmed.Mean))
+			cost := words.Percent(1-best.Success.Mean) + " of calls failed"
+			if best.Unconfirmed.Mean > 0 {
+				cost += " and " + words.Percent(best.Unconfirmed.Mean) + " of orders went unconfirmed"
+			}
+			say("Even with %s, where every property held, %s.", quoted(best.Name), cost)
 		}
 	}
 	return out

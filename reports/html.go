@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/retrysim/retrysim/actors/journal"
 	"github.com/retrysim/retrysim/reports/internal/chart"
@@ -72,24 +73,20 @@ func SweepHTML(w io.Writer, s *journal.Sweep, p Page) error {
 		Kind: "sweep", Title: title(s.Scenario, s.Variant), About: s.About, Facts: sweepSize(s) + " · digest " + s.Digest,
 		Verdicts: sweepVerdicts(s), Findings: sweepFindings(s),
 	}
-	v.Status, v.Headline = headline(v.Verdicts, words.Count(s.Runs, "run"))
+	v.Status, v.Headline = sweepHeadline(s)
 	var odd section
 	for _, t := range troubles(s) {
-		v.Status, v.Headline = journal.Violated, t.title
 		odd.Title, odd.Proofs = "Runs that cannot be trusted", append(odd.Proofs, proof{Title: t.title})
 		for _, line := range t.lines {
 			odd.Proofs[len(odd.Proofs)-1].Evidence.add("", line)
 		}
 	}
 	v.add(odd)
-	if len(s.FailedSeeds) > 0 {
-		v.Status, v.Headline = journal.Violated, words.Int(len(s.FailedSeeds))+" of "+words.Count(s.Runs, "run")+" violated a property"
-	}
 	if t := spreadTable(s); len(t.Rows) > 0 {
 		v.Table = &t
 	}
 	if f := s.Failure; f != nil {
-		p.Source = cmp.Or(f.Source, p.Source)
+		p.Source, v.Shrunk = cmp.Or(f.Source, p.Source), f.Source != "" && f.From != f.To
 		v.Findings = append(v.Findings, "The failure below: "+shrunk(f)+".")
 		v.addFailure(f)
 	}
@@ -97,9 +94,9 @@ func SweepHTML(w io.Writer, s *journal.Sweep, p Page) error {
 	return v.write(w, p)
 }
 
-// AttemptsChart writes the clients' first attempts and retries over time, with
+// AttemptsSVG writes the clients' first attempts and retries over time, with
 // faults and violations, as an SVG image that needs neither scripts nor a network.
-func AttemptsChart(w io.Writer, r *journal.Result, width int) error {
+func AttemptsSVG(w io.Writer, r *journal.Result, width int) error {
 	if !plots.Charted(r) {
 		return errors.New("the result has no series to draw: ask the run for one")
 	}
@@ -121,18 +118,20 @@ func (v *view) addFailure(f *journal.Failure) {
 		return
 	}
 	const where = ", in the shrunk failure"
-	v.addProofs(f.Result, where)
+	proofs := v.addProofs(f.Result, where)
+	hasTimeline := slices.ContainsFunc(proofs.Proofs, func(p proof) bool { return p.Chart != nil })
 	if f.To.Attempts > fewAttempts {
 		v.addCharts(f.Result, where)
-	} else if plots.Charted(f.Result) {
+	} else if !hasTimeline && plots.Charted(f.Result) {
 		v.add(section{Title: "Over time" + where, Set: plots.Set{Charts: []*chart.Chart{plots.Attempts(f.Result)}}})
 	}
 }
 
-func (v *view) addProofs(r *journal.Result, where string) {
+func (v *view) addProofs(r *journal.Result, where string) section {
 	proofs := section{Title: "What went wrong" + where}
 	proofs.addProofs(r, "")
 	v.add(proofs)
+	return proofs
 }
 
 func (v *view) addCharts(r *journal.Result, where string) {
@@ -142,94 +141,4 @@ func (v *view) addCharts(r *journal.Result, where string) {
 	}
 	v.add(section{Title: "Over time" + where, Set: plots.OverTime(r)})
 	v.add(section{Title: "A closer look" + where, Set: plots.Details(r)})
-}
-
-// headline sums verdicts up. It says "held" of the whole only if each was exercised.
-func headline(verdicts []verdict, where string) (journal.Verdict, string) {
-	by := map[journal.Verdict][]string{}
-	for _, v := range verdicts {
-		by[v.Verdict] = append(by[v.Verdict], v.Name)
-	}
-	switch held, idle := len(by[journal.Held]), by[journal.NotExercised]; {
-	case len(verdicts) == 0:
-		return journal.NotExercised, "No property was checked"
-	case len(by[journal.Violated]) > 0:
-		return journal.Violated, "Violated: " + words.List(by[journal.Violated])
-	case held == len(verdicts):
-		return journal.Held, "Every property held in " + where
-	default:
-		return journal.NotExercised, "Nothing was violated, but " + where + " did not exercise " + words.List(idle)
-	}
-}
-
-func comparisonHeadline(c *journal.Comparison) (journal.Verdict, string) {
-	by := map[journal.Verdict][]string{}
-	for _, row := range c.Rows {
-		verdict := verdictCell(row.Properties).Verdict
-		by[verdict] = append(by[verdict], row.Name)
-	}
-	switch held, violated := by[journal.Held], len(by[journal.Violated]); {
-	case len(held) == len(c.Rows) && len(held) > 0:
-		return journal.Held, "Every property held in every variant"
-	case violated == 0:
-		return journal.NotExercised, "Nothing was violated, but some variants left a property unchecked or unexercised"
-	case violated == len(c.Rows):
-		return journal.Violated, "Every variant violated a property"
-	case len(held) > 0 && len(c.Axes) < 2:
-		return journal.Violated, fmt.Sprintf("%d of %d variants violated a property; every property held with %s", violated, len(c.Rows), quoted(held...))
-	default:
-		return journal.Violated, fmt.Sprintf("%d of %d variants violated a property", violated, len(c.Rows))
-	}
-}
-
-// A tile is one headline figure.
-type tile struct{ Value, Name, Note string }
-
-func tiles(r *journal.Result) []tile {
-	t := total(r)
-	if t.calls == 0 {
-		return nil
-	}
-	of := func(group string) string {
-		if len(r.Clients) > 1 {
-			return ", of " + group
-		}
-		return ""
-	}
-	p99 := none
-	if t.succeeded > 0 {
-		p99 = words.Millis(r.Clients[t.slowest].Latency.P99)
-	}
-	out := []tile{
-		{words.Percent(share(t.succeeded, t.calls)), "succeeded", "of " + words.Count(t.calls, "call")},
-		{words.Times(r.Clients[t.loaded].Load), "load", "attempts ÷ first attempts" + of(t.loaded)},
-		{words.Times(r.Clients[t.peaked].PeakLoad), "peak load", "in the worst second" + of(t.peaked)},
-		{p99, "p99 latency", "when calls succeed" + of(t.slowest)},
-		{words.Int(t.Unconfirmed), "unconfirmed", "of " + words.Count(t.Orders, "order")},
-	}
-	switch {
-	case t.Duplicates > 0 || r.Recovery == nil:
-		return append(out, tile{words.Int(t.Duplicates), "duplicates", "of " + words.Count(t.Orders, "order")})
-	case r.Recovery.Recovered:
-		return append(out, tile{words.Millis(r.Recovery.AfterMS), "to recover", "after the last fault"})
-	}
-	return append(out, tile{"never", "recovered", "after the last fault"})
-}
-
-// Promise says what a built-in property means, or nothing for a user's own.
-func (v verdict) Promise() string {
-	return map[string]string{
-		"no-duplicate-orders": "No call leads to two orders at one service.",
-		"retry-load":          "Retries stay within their share of first attempts, in every interval.",
-		"single-probe":        "A breaker that has opened lets one attempt out at a time, until one succeeds.",
-		"breaker-cooldown":    "Nothing is sent during a breaker's cooldown.",
-		"no-lost-orders":      "A call that saw success has an order, and was told its id.",
-		"safe-retries":        "Only what is safe to repeat is retried.",
-		"retry-after":         "No retry comes sooner than the server asked.",
-		"deadline":            "Nothing starts or ends after a call's deadline.",
-		"backoff":             "Each wait lies within the declared schedule.",
-		"rate-limit":          "A limiter admits no more than its burst and rate.",
-		"recovers":            "Calls succeed again soon after the last fault.",
-		"success-rate":        "Enough of the calls succeed.",
-	}[v.Name]
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"iter"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/retrysim/retrysim/actors/journal"
@@ -87,17 +86,6 @@ type Entry struct {
 	Kind string
 	// Fields holds the other fields that the event has, by name. A flag is "true" or "false".
 	Fields map[string]string
-}
-
-// Detail lists the fields in the schema's order, such as "client=checkout instance=0 state=open".
-func (e Entry) Detail() string {
-	var parts []string
-	for _, f := range record.Fields {
-		if v, ok := e.Fields[f.Name]; ok {
-			parts = append(parts, f.Name+"="+v)
-		}
-	}
-	return strings.Join(parts, " ")
 }
 
 // ReadJSONLines streams the entries of a journal. An error ends it; a newer version is one.

@@ -49,7 +49,7 @@ func clientTable(r *journal.Result) table {
 		if c.Succeeded > 0 {
 			p50, p99 = words.Millis(c.Latency.P50), words.Millis(c.Latency.P99)
 		}
-		t.add(name, words.Int(c.Calls), success, words.Int(c.Attempts), words.Times(c.Load), words.Times(c.PeakLoad),
+		t.add(name, words.Int(c.Calls), success, words.Int(c.Attempts), words.Times(c.Load), words.Times(c.PeakLoadBeforeDrain),
 			p50, p99, words.Int(c.BreakerTrips))
 	}
 	return t
@@ -93,20 +93,16 @@ func comparisonTable(c *journal.Comparison) table {
 		Note: "One seed, so no intervals.",
 	}
 	if len(c.Seeds) > 1 {
-		t.Note = "Means of " + words.Count(len(c.Seeds), "seed") + "; ± is the 95% confidence interval."
+		t.Note = "Means of " + words.Count(len(c.Seeds), "seed") + "; ± is the 95% confidence interval, where it is wide enough to show."
 	}
-	t.Note += " Wasted: requests served after their caller had gone. Unconfirmed: orders whose call never saw success."
-	if slices.ContainsFunc(c.Rows, func(r journal.Row) bool { return r.PeakLoad.Mean > 10*r.Load.Mean }) {
-		t.Note += " Peak load soars in a second that has only retries, such as after new calls stop."
-	}
+	t.Note += " Load: attempts ÷ first attempts; its peak is the worst second before new calls stop. p99: of the calls that succeeded." +
+		" Wasted: requests served after their caller had gone. Unconfirmed: orders whose call never saw success."
 	estimate := func(e journal.Estimate, format func(float64) string) cell {
-		switch {
-		case len(c.Seeds) < 2:
-			return cell{Text: format(e.Mean)}
-		case e.Margin < 1e-9: // all that rounding leaves of equal values
-			return cell{Text: format(e.Mean), Margin: "±0"}
+		// Rounding leaves a tiny margin even of equal values.
+		if margin := format(e.Margin); e.Margin > 1e-9 && margin != format(0) && !strings.HasPrefix(margin, "<") {
+			return cell{Text: format(e.Mean), Margin: "±" + margin}
 		}
-		return cell{Text: format(e.Mean), Margin: "±" + format(e.Margin)}
+		return cell{Text: format(e.Mean)}
 	}
 	for _, row := range c.Rows {
 		p99, recovery := cell{Text: none}, cell{Text: none}
@@ -118,13 +114,13 @@ func comparisonTable(c *journal.Comparison) table {
 		case row.Recovered == 0:
 			recovery = cell{Text: "never", Verdict: journal.Violated}
 		case row.Recovered < row.Faulted:
-			recovery = cell{Text: fmt.Sprintf("only %d/%d, in %s", row.Recovered, row.Faulted, words.Millis(row.RecoveryMS.Mean)), Verdict: journal.Violated}
+			recovery = cell{Text: fmt.Sprintf("%s in only %d of %d", words.Millis(row.RecoveryMS.Mean), row.Recovered, row.Faulted), Verdict: journal.Violated}
 		default:
 			recovery = estimate(row.RecoveryMS, words.Millis)
 		}
 		t.Rows = append(t.Rows, []cell{
 			{Text: row.Name}, estimate(row.Success, words.Percent), estimate(row.Load, words.Times),
-			estimate(row.PeakLoad, words.Times), p99, recovery, estimate(row.Wasted, words.Number),
+			estimate(row.PeakLoadBeforeDrain, words.Times), p99, recovery, estimate(row.Wasted, words.Number),
 			estimate(row.Unconfirmed, words.Percent), verdictCell(row.Properties),
 		})
 	}
@@ -138,7 +134,10 @@ func verdictCell(tallies map[string]journal.Tally) cell {
 	for _, name := range names(tallies) {
 		switch t := tallies[name]; t.Verdict {
 		case journal.Violated:
-			violated = append(violated, fmt.Sprintf("%s %d/%d", name, t.Violated, runs(t)))
+			if t.Violated < runs(t) {
+				name += fmt.Sprintf(" (%d of %d seeds)", t.Violated, runs(t))
+			}
+			violated = append(violated, name)
 		case journal.Held:
 			held++
 		default:

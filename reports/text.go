@@ -100,6 +100,9 @@ func title(scenario, variant string) string {
 	return scenario
 }
 
+// oneLine joins text that its file had wrapped.
+func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
+
 func comparisonSize(c *journal.Comparison) string {
 	return words.Count(len(c.Rows), "variant") + " on " + words.Count(len(c.Seeds), "seed")
 }
@@ -136,7 +139,7 @@ func (t *terminal) paragraph(lines ...string) {
 
 func (t *terminal) heading(title, about string) {
 	t.line(title)
-	if about = strings.TrimSpace(about); about != "" {
+	if about = oneLine(about); about != "" {
 		t.line(about)
 	}
 }

@@ -1,12 +1,13 @@
 package reports
 
 import (
-	"bytes"
 	"embed"
 	"fmt"
 	"html/template"
 	"io"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/retrysim/retrysim/actors/journal"
@@ -15,14 +16,17 @@ import (
 	"github.com/retrysim/retrysim/reports/internal/words"
 )
 
-// These limits keep a page under 2 MB. The page says what they left out.
+// maxPage is the size in bytes that a page stays under, apart from an inlined ECharts.
+const maxPage = 2_000_000
+
+// These limits bound all but the sections, and leave most pages room for every one. The page says what they left out.
 const (
 	maxRows     = 100 // of any table or list
 	maxProofs   = 12
 	maxDrawn    = 4 // of the proofs
 	maxEvidence = 20
 	maxSource   = 50_000 // characters, like the rest
-	maxCommand  = 4_000
+	maxCommand  = 10_000
 	maxSentence = 400
 	maxCell     = 120
 )
@@ -43,10 +47,12 @@ type view struct {
 	Findings, Warnings        []string
 	Tiles                     []tile
 	Table                     *table
-	Sections                  []section
+	Drawn                     []template.HTML // the sections
+	sections                  []section
 
 	Replay, Source string
 	SourceCut      bool
+	Shrunk         bool
 	ECharts        template.JS
 }
 
@@ -68,7 +74,7 @@ type proof struct {
 
 func (v *view) add(s section) {
 	if len(s.Charts)+len(s.Notes)+len(s.Tables)+len(s.Proofs) > 0 {
-		v.Sections = append(v.Sections, s)
+		v.sections = append(v.sections, s)
 	}
 }
 
@@ -116,15 +122,45 @@ func more(n int) string {
 var endsScript = regexp.MustCompile(`(?i)<(/script|!--)`)
 
 func (v *view) write(w io.Writer, p Page) error {
-	v.Replay, v.Source = p.Replay, words.Clip(p.Source, maxSource)
+	// The command is neither cleaned nor clipped: it would then be another command.
+	if v.Replay = p.Replay; len(p.Replay) > maxCommand {
+		v.Replay = "# The command is too long to show."
+	}
+	v.About, v.Source = oneLine(v.About), words.Clip(p.Source, maxSource)
 	v.SourceCut = v.Source != p.Source
 	v.ECharts = template.JS(endsScript.ReplaceAll(p.ECharts, []byte(`\x3C$1`))) //nolint:gosec // the user's own script
-	var page bytes.Buffer                                                       // so that a failure writes nothing
-	if err := pageTemplate().ExecuteTemplate(&page, "page.html", v); err != nil {
+	page, err := v.render()
+	if err != nil {
 		return fmt.Errorf("drawing the report: %w", err)
 	}
-	_, err := page.WriteTo(w)
+	_, err = io.WriteString(w, string(page))
 	return err
+}
+
+// render leaves out the largest sections until the page fits.
+func (v *view) render() (page template.HTML, err error) {
+	v.Drawn = make([]template.HTML, len(v.sections))
+	for i, s := range v.sections {
+		if v.Drawn[i], err = execute("section", s); err != nil {
+			return "", err
+		}
+	}
+	for range v.sections {
+		if page, err = execute("page.html", v); err != nil || len(page)-len(v.ECharts) < maxPage {
+			return page, err
+		}
+		i := slices.Index(v.Drawn, slices.MaxFunc(v.Drawn, func(a, b template.HTML) int { return len(a) - len(b) }))
+		if v.Drawn[i], err = execute("section", section{Title: v.sections[i].Title, Intro: "Left out, to keep the page under 2 MB."}); err != nil {
+			return "", err
+		}
+	}
+	return execute("page.html", v)
+}
+
+func execute[T *view | section](name string, data T) (template.HTML, error) {
+	var out strings.Builder
+	err := pageTemplate().ExecuteTemplate(&out, name, data)
+	return template.HTML(out.String()), err //nolint:gosec // the template has escaped it
 }
 
 //go:embed page
@@ -133,7 +169,7 @@ var pageFiles embed.FS
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	clip := func(n int) func(string) string { return func(s string) string { return words.Clip(words.Clean(s), n) } }
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"sentence": clip(maxSentence), "cell": clip(maxCell), "command": clip(maxCommand),
+		"sentence": clip(maxSentence), "cell": clip(maxCell),
 		"kept": func(n int) int { return min(n, maxRows) },
 		"more": func(n int) string { return more(n - maxRows) },
 		"draw": draw,

@@ -39,8 +39,8 @@ func startLab(t *testing.T, binary, dir string) (url string, interrupt func()) {
 	}
 }
 
-// openLab shows the lab in a tab that may ask only the lab for anything.
-func openLab(browser context.Context, t *testing.T, url string, width int64) tab {
+// openURL shows a page in a tab that may ask only its server for anything.
+func openURL(browser context.Context, t *testing.T, url string, width int64) tab {
 	t.Helper()
 	ctx, closeTab := chromedp.NewContext(browser, chromedp.WithListener(func(event any) {
 		if c := complaint(event); !strings.HasPrefix(c, "request: "+url) {
@@ -84,16 +84,6 @@ func (b tab) rowsOf(id string) [][]string {
 	return eval[[][]string](b, `[...document.getElementById("`+id+`").tBodies[0].rows].map(r => [...r.cells].map(c => c.textContent.trim()))`)
 }
 
-// snap saves a picture of the page if RETRYSIM_SCREENSHOTS names a folder.
-func (b tab) snap(name string) {
-	b.t.Helper()
-	if dir := os.Getenv("RETRYSIM_SCREENSHOTS"); dir != "" {
-		png, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-		require.NoError(b.t, err)
-		require.NoError(b.t, os.WriteFile(filepath.Join(dir, name+".png"), png, 0o644))
-	}
-}
-
 var failureLabTable = [][]string{
 	{"1 call at 4,000 ms", "healthy", "1", "1 succeeded; call 13 was the probe; the breaker closed", "4,005 ms"},
 	{"6 calls in sequence at 1,000 ms", "down", "4 4 4 0 0 0", "3 failed, 3 refused; the breaker opened", "1,585 ms"},
@@ -103,18 +93,21 @@ var failureLabTable = [][]string{
 func TestLab(t *testing.T) {
 	browser, binary, dir := chromium(t), checkout.Build(t), t.TempDir()
 	url, interrupt := startLab(t, binary, dir)
-	b := openLab(browser, t, url, 1280)
-	b.snap("lab-empty")
+	b := openURL(browser, t, url, 1280)
+	b.screenshot("lab-empty")
 
 	b.press("flaky", "sequence", "second", "down", "sequence")
 	assert.Equal(t, "open", b.textOf("breaker"))
-	b.snap("lab-open")
+	b.screenshot("lab-open")
 	b.press("healthy", "cooldown", "second", "call")
 	assert.Equal(t, failureLabTable, b.rowsOf("bursts"))
 	assert.Equal(t, "closed", b.textOf("breaker"))
 	assert.Equal(t, []string{"13", "7", "3", "0", "3", "22", "12", "1"}, eval[[]string](b, `[...document.querySelectorAll("#counters dd")].map(d => d.innerText)`))
 	assert.Positive(t, eval[int](b, `document.getElementById("chart").naturalWidth`))
-	b.snap("lab")
+	b.screenshot("lab")
+	if *update {
+		b.picture("lab.png", 1280, `document.getElementById("chart").getBoundingClientRect().bottom + 24`)
+	}
 
 	newest := b.rowsOf("events")
 	require.Len(t, newest, 100)
@@ -138,7 +131,7 @@ func TestLab(t *testing.T) {
 
 	interrupt()
 	url, _ = startLab(t, binary, dir)
-	b = openLab(browser, t, url, phone)
+	b = openURL(browser, t, url, phone)
 	assert.Equal(t, failFast, b.rowsOf("bursts"))
 	b.do(chromedp.Navigate(url + "experiments/1"))
 	assert.Equal(t, failureLabTable, b.rowsOf("bursts"))
@@ -147,7 +140,7 @@ func TestLab(t *testing.T) {
 	b.press("concurrent")
 	assert.Equal(t, "Last fired: 40 succeeded.", b.textOf("latest"))
 	assert.LessOrEqual(t, eval[int](b, "document.documentElement.scrollWidth"), phone)
-	b.snap("lab-phone")
+	b.screenshot("lab-phone")
 }
 
 // runDownload gives the digest of the scenario at url under `retrysim run`.

@@ -6,9 +6,12 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -22,7 +25,7 @@ import (
 
 var (
 	screenshots = flag.String("screenshots", "", "save a picture of each report in this folder")
-	update      = flag.Bool("update", false, "write docs/retry-storm.png")
+	update      = flag.Bool("update", false, "write the pictures in docs/")
 )
 
 // report runs the command line, which may find violations, and returns the page that it wrote.
@@ -52,6 +55,29 @@ const drawn = `[...document.querySelectorAll("figure")].map(figure => {
 	return painted && shown[0].querySelectorAll("text").length > 3 ? title : title + ": blank";
 })`
 
+// misplaced names each band, bar or commit of an interactive chart that is not seen where its data puts it.
+const misplaced = `[...document.querySelectorAll(".echart")].flatMap(box => {
+	const chart = echarts.getInstanceByDom(box), svg = box.querySelector("svg"), stack = [];
+	const series = JSON.parse(box.closest("figure").querySelector("script").textContent).series.filter(s => s.data && s.color);
+	const seenAt = xy => {
+		const at = new DOMPoint(...chart.convertToPixel("grid", xy)).matrixTransform(svg.getScreenCTM());
+		return [...svg.querySelectorAll("path")].filter(p => !p.closest("clipPath")).findLast(p => {
+			const local = at.matrixTransform(p.getScreenCTM().inverse()), has = paint => series.some(s => s.color === p.getAttribute(paint));
+			return has("fill") && p.isPointInFill(local) || has("stroke") && p.getAttribute("stroke-width") > 3 && p.isPointInStroke(local);
+		})?.getAttribute("fill");
+	};
+	return series.flatMap(s => {
+		const points = s.data.map(d => d.value ?? d);
+		let probe = s.type === "scatter" && points[0], thickest = 0;
+		if (s.stack) points.forEach(([y, x], i) => {
+			if (y > thickest && i > 0 && i < points.length - 1) [probe, thickest] = [[x, (stack[i] ?? 0) + y / 2], y];
+			stack[i] = (stack[i] ?? 0) + y;
+		});
+		const thin = s.stack && chart.convertToPixel({yAxisIndex: 0}, 0) - chart.convertToPixel({yAxisIndex: 0}, thickest) < 3;
+		return !probe || thin || seenAt(probe) === s.color ? [] : [box.closest("figure").querySelector("h3").textContent + ": " + s.name];
+	});
+})`
+
 const smallFleet = "clients.checkout.instances=5"
 
 func TestEveryChartIsDrawn(t *testing.T) {
@@ -77,7 +103,7 @@ func TestEveryChartIsDrawn(t *testing.T) {
 			"rate=40 attempts=1", "rate=40 attempts=2", "rate=60 attempts=1", "rate=60 attempts=2", "rate=90 attempts=1", "rate=90 attempts=2",
 		}},
 		{"sweep", []string{"sweep", "order-lab", "--variant", "response-cache", "--seeds", "50", "--out", "out"}, []string{
-			"Timeline", "Attempts", "Spread of success", "Spread of load", "Spread of peak load", "Spread of p99 latency",
+			"Timeline", "Spread of success", "Spread of load", "Spread of peak load before drain", "Spread of p99 latency",
 			"Spread of duplicate orders", "Spread of unconfirmed orders",
 		}},
 	} {
@@ -95,6 +121,7 @@ func TestEveryChartIsDrawn(t *testing.T) {
 						assert.Equal(t, c.titles, eval[[]string](b, drawn))
 						live := eval[int](b, `document.querySelectorAll(".echart svg").length`)
 						assert.Equal(t, map[bool]int{true: len(c.titles)}[scripts], live, "interactive charts")
+						assert.Empty(t, eval[[]string](b, misplaced))
 						assert.EqualValues(t, width, eval[int](b, `document.documentElement.scrollWidth`), "the page must not scroll sideways")
 					})
 				}
@@ -197,14 +224,36 @@ func TestThePinnedScriptIsTheOneTested(t *testing.T) {
 		installed.Version, base64.StdEncoding.EncodeToString(hash[:])))
 }
 
+// With its script from a stand-in for the CDN, which the browser checks against the page's hash.
+func TestTheLinkedScriptLoads(t *testing.T) {
+	script := echarts(t)
+	page, err := os.ReadFile(report(t, checkout.Build(t), "", "run", "failure-lab"))
+	require.NoError(t, err)
+	mux := http.NewServeMux()
+	mux.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write(regexp.MustCompile(`src="https://[^"]*"`).ReplaceAll(page, []byte(`src="/echarts.js"`)))
+	})
+	mux.HandleFunc("/echarts.js", func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, script) })
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+
+	b := openURL(chromium(t), t, server.URL+"/", desktop)
+	assert.Equal(t, len(eval[[]string](b, drawn)), eval[int](b, `document.querySelectorAll(".echart svg").length`))
+}
+
 // The picture is the top of the page, down to the end of the second chart.
 func TestPicture(t *testing.T) {
 	if !*update {
-		t.Skip("pass -update to write docs/retry-storm.png")
+		t.Skip("pass -update to write the pictures in docs/")
 	}
-	b := openFile(chromium(t), t, report(t, checkout.Build(t), echarts(t), "compare", "retry-storm", "--seeds", "5"), 1048, false)
-	b.do(chromedp.EmulateViewport(1048, eval[int64](b, `Math.ceil(document.querySelectorAll("figure")[1].getBoundingClientRect().bottom) + 12`)))
+	b := openFile(chromium(t), t, report(t, checkout.Build(t), echarts(t), "compare", "retry-storm"), 1048, false)
+	b.picture("retry-storm.png", 1048, `document.querySelectorAll("figure")[1].getBoundingClientRect().bottom + 12`)
+}
+
+// picture writes the top of the page to docs/.
+func (b tab) picture(name string, width int64, height string) {
+	b.do(chromedp.EmulateViewport(width, eval[int64](b, "scrollTo(0, 0); Math.ceil("+height+")")))
 	png, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(filepath.Join(checkout.Root(t), "docs/retry-storm.png"), png, 0o644))
+	require.NoError(b.t, err)
+	require.NoError(b.t, os.WriteFile(filepath.Join(checkout.Root(b.t), "docs", name), png, 0o644))
 }

@@ -26,13 +26,14 @@ addEventListener("DOMContentLoaded", () => {
     option.series.forEach((series, i) => Object.assign(series, { name: String(i), emphasis: { disabled: true }, showAllSymbol: true }));
     if (y.type === "category") {
       y.axisLabel.interval = 0;
+      option.series.forEach((series, i) => { series.z = 2 + i / 10; }); // or lines would cover commits
       option.tooltip.formatter = p => tooltip([[p.name]]);
     } else {
       y.axisLabel.formatter = v => short.format(v).replace("K", "k");
       option.tooltip.trigger = "axis";
       option.tooltip.formatter = points => tooltip([
-        [x.name + ": " + full.format(points[0].value[0])],
-        ...points.filter(p => p.value[1] !== "-").map(p => [names[p.seriesIndex] + ": " + full.format(p.value[1]), p.color]),
+        [x.name + ": " + full.format(points[0].value[1])],
+        ...points.filter(p => p.value[0] !== "-").map(p => [names[p.seriesIndex] + ": " + full.format(p.value[0]), p.color]),
       ]);
     }
     if (x.type === "category") {

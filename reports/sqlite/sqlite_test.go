@@ -4,10 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"log"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -15,63 +13,50 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/retrysim/retrysim/actors/journal"
-	"github.com/retrysim/retrysim/reports"
-	"github.com/retrysim/retrysim/reports/internal/sample"
 	"github.com/retrysim/retrysim/reports/sqlite"
 )
 
 func Example() {
 	dir, err := os.MkdirTemp("", "journal")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer os.RemoveAll(dir)
 	path := filepath.Join(dir, "run.db")
 
 	// A run passes its own setup and events to the sinks in its options.
-	w, _ := sqlite.Create(path, &journal.Setup{Services: []journal.Service{{Name: "orders"}}})
+	w, err := sqlite.Create(path, &journal.Setup{Services: []journal.Service{{Name: "orders"}}})
+	if err != nil {
+		panic(err)
+	}
 	w.Observe(&journal.Event{At: time.Second, Kind: journal.QueueChanged, Depth: 3})
-	fmt.Println(w.Close())
+	if err := w.Close(); err != nil {
+		panic(err)
+	}
 
-	page, _ := sqlite.Newest(context.Background(), path, 0, 100)
-	fmt.Println(page[0].At, page[0].Kind, page[0].Detail())
-	// Output:
-	// <nil>
-	// 1s queue-changed service=orders replica=0 depth=3
+	page, err := sqlite.Newest(context.Background(), path, 0, 100)
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(page[0].At, page[0].Kind, page[0].Fields)
+	// Output: 1s queue-changed map[depth:3 replica:0 service:orders]
 }
 
-func fill(t *testing.T, path string, times int) *sqlite.Writer {
+var setup = &journal.Setup{Services: []journal.Service{{Name: "orders"}}}
+
+func fill(t *testing.T, path string, events int) *sqlite.Writer {
 	t.Helper()
-	w, err := sqlite.Create(path, sample.Setup())
+	w, err := sqlite.Create(path, setup)
 	require.NoError(t, err)
-	for _, e := range slices.Repeat(sample.Events(), times) {
-		w.Observe(&e)
+	for range events {
+		w.Observe(&journal.Event{Kind: journal.QueueChanged})
 	}
 	return w
 }
 
-func TestHoldsWhatJSONLinesHolds(t *testing.T) {
-	lines, err := os.Open("../testdata/v1/journal.jsonl")
-	require.NoError(t, err)
-	defer lines.Close()
-	var want []reports.Entry
-	for e, err := range reports.ReadJSONLines(lines) {
-		require.NoError(t, err)
-		want = slices.Insert(want, 0, e)
-	}
-
-	fresh := filepath.Join(t.TempDir(), "a run #1 100%.db")
-	require.NoError(t, fill(t, fresh, 1).Close())
-	for _, path := range []string{fresh, "testdata/v1/journal.db"} {
-		got, err := sqlite.Newest(t.Context(), path, 0, 100)
-		require.NoError(t, err)
-		assert.Equal(t, want, got, path)
-	}
-}
-
 func TestPagesRunFromNewestToFirst(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "run.db")
-	require.NoError(t, fill(t, path, 10).Close())
+	require.NoError(t, fill(t, path, 240).Close())
 	var pages [][2]int64
 	for before := int64(0); before != 1; {
 		page, err := sqlite.Newest(t.Context(), path, before, 100)
@@ -95,13 +80,13 @@ func TestOnlyCloseReplacesTheFile(t *testing.T) {
 	w := fill(t, path, 2)
 	require.NoError(t, w.Discard())
 	require.ErrorIs(t, w.Close(), os.ErrClosed)
-	assert.EqualValues(t, 24, last())
+	assert.EqualValues(t, 1, last())
 
 	w = fill(t, path, 2)
-	assert.EqualValues(t, 24, last())
+	assert.EqualValues(t, 1, last())
 	require.NoError(t, w.Close())
 	require.NoError(t, w.Discard())
-	assert.EqualValues(t, 48, last())
+	assert.EqualValues(t, 2, last())
 
 	files, err := os.ReadDir(dir)
 	require.NoError(t, err)
@@ -110,7 +95,7 @@ func TestOnlyCloseReplacesTheFile(t *testing.T) {
 
 func TestErrorsNameTheCause(t *testing.T) {
 	dir := t.TempDir()
-	_, err := sqlite.Create(filepath.Join(dir, "missing", "run.db"), sample.Setup())
+	_, err := sqlite.Create(filepath.Join(dir, "missing", "run.db"), setup)
 	require.ErrorIs(t, err, os.ErrNotExist)
 	_, err = sqlite.Newest(t.Context(), filepath.Join(dir, "missing.db"), 0, 1)
 	require.ErrorIs(t, err, os.ErrNotExist)

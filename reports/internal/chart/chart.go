@@ -2,7 +2,10 @@
 // as options for ECharts. Title, caption and legend are left to the page around it.
 package chart
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // The colours are those of Okabe and Ito's palette for colour-blind readers, and two greys.
 const (
@@ -79,6 +82,12 @@ func (s Series) x(i int) float64 { return s.Start + float64(float64(i)*s.Step) }
 func (s Series) alone(i int) bool {
 	gap := func(i int) bool { return i < 0 || i >= len(s.Values) || math.IsNaN(s.Values[i]) }
 	return !gap(i) && gap(i-1) && gap(i+1)
+}
+
+// spike reports whether value i has nothing for two places on either side.
+func (s Series) spike(i int) bool {
+	busy := func(v float64) bool { return v > 0 }
+	return !slices.ContainsFunc(s.Values[max(0, i-2):i], busy) && !slices.ContainsFunc(s.Values[i+1:min(i+3, len(s.Values))], busy)
 }
 
 // A Shade is a stretch of the X axis. Its Label, which may be empty, stands above it.
@@ -193,6 +202,7 @@ const (
 	marginLeft   = 44
 	laneHeight   = 28
 	cellHeight   = 38
+	unitHeight   = 14
 	laneChars    = 18
 	charWidth    = 7
 )

@@ -26,7 +26,7 @@ func (c *Chart) ECharts() ([]byte, error) {
 		AxisLine:  &opts.AxisLine{Show: opts.Bool(true), OnZero: opts.Bool(false)},
 	}
 	y := opts.YAxis{
-		Type: "value", SplitNumber: 4, MinInterval: c.Y.minInterval(),
+		Type: "value", SplitNumber: 5, MinInterval: c.Y.minInterval(),
 		SplitLine: &opts.SplitLine{Show: opts.Bool(true), LineStyle: &opts.LineStyle{Color: gridLine}},
 		AxisLabel: &opts.AxisLabel{Show: opts.Bool(true), Color: ink},
 		AxisLine:  &opts.AxisLine{Show: opts.Bool(false)},
@@ -78,22 +78,23 @@ type point struct {
 	Label  *opts.Label `json:"label,omitempty"`
 }
 
+// echarts puts Y first in each point: of two numeric dimensions, ECharts stacks the first.
 func (s Series) echarts() charts.SingleSeries {
 	data := make([]any, len(s.Values))
 	for i, v := range s.Values {
-		xy := []float64{words.Round(s.x(i), 9), words.Round(v, 7)}
+		yx := []float64{words.Round(v, 7), words.Round(s.x(i), 9)}
 		switch {
 		case math.IsNaN(v):
-			data[i] = []any{xy[0], gap}
+			data[i] = []any{gap, yx[1]}
 		case s.Dots || s.alone(i):
-			data[i] = point{Value: xy, Symbol: "circle"}
+			data[i] = point{Value: yx, Symbol: "circle"}
 		default:
-			data[i] = xy
+			data[i] = yx
 		}
 	}
 	out := charts.SingleSeries{
 		Name: s.Name, Type: types.ChartLine, Data: data, Color: s.Color, Symbol: "none", SymbolSize: 5,
-		LineStyle: &opts.LineStyle{Width: lineWidth, Type: string(s.Style)},
+		LineStyle: &opts.LineStyle{Width: lineWidth, Type: string(s.Style)}, Encode: &opts.Encode{X: 1, Y: 0},
 	}
 	if s.Steps {
 		out.Step = "middle"

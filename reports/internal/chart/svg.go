@@ -12,18 +12,19 @@ import (
 	"github.com/retrysim/retrysim/reports/internal/words"
 )
 
-// SVG draws the chart at the given width, with its legend below if asked.
+// SVG draws the chart at the given width, with its unit above and its legend below if asked.
 //
 // It uses the library's painter and not its ready-made charts, which have neither
 // a numeric X axis nor shaded stretches.
 func (c *Chart) SVG(width int, legend bool) ([]byte, error) {
-	height := c.Height()
+	height, above := c.Height(), 0
 	if legend {
-		height += laneHeight
+		above = unitHeight
+		height += above + laneHeight
 	}
 	d := drawing{
 		Chart: c, p: charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: width, Height: height}),
-		x0: c.left(), x1: width - marginRight, y0: c.Height() - marginBottom, y1: marginTop,
+		x0: c.left(), x1: width - marginRight, y0: above + c.Height() - marginBottom, y1: above + marginTop,
 	}
 	switch {
 	case c.Cells != nil:
@@ -155,8 +156,10 @@ func (d *drawing) series() {
 		below := slices.Clone(stack[:len(s.Values)])
 		for i, v := range s.Values {
 			stack[i] += v
-			if s.Style == Bar && v > 0 { // at least a pixel, so that a rare value shows
-				d.rect(d.x(s.x(i)-0.4*s.Step), min(d.y(stack[i]), d.y(below[i])-1), d.x(s.x(i)+0.4*s.Step), d.y(below[i]), s.Color)
+			// At least a pixel each way, so that a rare value shows.
+			if v > 0 && (s.Style == Bar || s.Steps && s.spike(i)) {
+				left := d.x(s.x(i) - 0.4*s.Step)
+				d.rect(left, min(d.y(stack[i]), d.y(below[i])-1), max(left+1, d.x(s.x(i)+0.4*s.Step)), d.y(below[i]), s.Color)
 			}
 		}
 		if s.Style == Area {

@@ -164,7 +164,32 @@ func Waves(c *journal.Comparison) Set {
 	return set
 }
 
-var blues = [...]chart.Class{{Color: "#e3f0f9"}, {Color: "#a9d3ee"}, {Color: chart.Sky}, {Color: chart.Blue, Dark: true}}
+// In both maps blue is good and brown is bad.
+const (
+	palest = "#e3f0f9"
+	paler  = "#a9d3ee"
+	brown  = "#a63f00"
+)
+
+var (
+	recoveryClasses = []chart.Class{
+		{Name: "under 1s", Color: palest}, {Name: "under 10s", Color: paler}, {Name: "under a minute", Color: chart.Sky},
+		{Name: "longer", Color: chart.Blue, Dark: true},
+		sometimes: {Name: "in some runs", Color: chart.Orange},
+		never:     {Name: "never", Color: brown, Dark: true},
+		notJudged: {Name: "not judged", Color: chart.Pale},
+	}
+	successClasses = []chart.Class{
+		{Name: "99% or more", Color: palest}, {Name: "90% or more", Color: paler},
+		{Name: "50% or more", Color: chart.Orange}, {Name: "less", Color: brown, Dark: true},
+	}
+)
+
+const (
+	sometimes = 4 + iota
+	never
+	notJudged
+)
 
 // HeatMaps returns maps of recovery and success over the grid of a comparison with two axes.
 func HeatMaps(c *journal.Comparison) Set {
@@ -173,13 +198,9 @@ func HeatMaps(c *journal.Comparison) Set {
 		return set
 	}
 	if slices.ContainsFunc(c.Rows, func(r journal.Row) bool { return r.Faulted > 0 }) {
-		classes := append(named("under 1s", "under 10s", "under a minute", "longer"),
-			chart.Class{Name: "in some runs", Color: chart.Orange}, chart.Class{Name: "never", Color: "#a63f00", Dark: true},
-			chart.Class{Name: "not judged", Color: chart.Pale})
-		set.add(heatMap(c, "Where it stops recovering", "The time from the end of the last fault until goodput is back.", classes, recoveryCell))
+		set.add(heatMap(c, "Where it stops recovering", "The time from the end of the last fault until goodput is back.", recoveryClasses, recoveryCell))
 	}
-	classes := named("99% or more", "90% or more", "50% or more", "less")
-	set.add(heatMap(c, "Calls that succeed", "", classes, func(r journal.Row) chart.Cell {
+	set.add(heatMap(c, "Calls that succeed", "Their share of all calls, over the whole run.", successClasses, func(r journal.Row) chart.Cell {
 		class, _ := slices.BinarySearch([]float64{-0.99, -0.9, -0.5}, -r.Success.Mean)
 		return chart.Cell{Text: words.Percent(r.Success.Mean), Class: class}
 	}))
@@ -189,22 +210,14 @@ func HeatMaps(c *journal.Comparison) Set {
 	return set
 }
 
-func named(names ...string) []chart.Class {
-	classes := blues
-	for i := range classes {
-		classes[i].Name = names[i]
-	}
-	return classes[:]
-}
-
 func recoveryCell(r journal.Row) chart.Cell {
 	switch {
 	case r.Faulted == 0:
-		return chart.Cell{Text: "-", Class: len(blues) + 2}
+		return chart.Cell{Text: "-", Class: notJudged}
 	case r.Recovered == 0:
-		return chart.Cell{Text: "never", Class: len(blues) + 1}
+		return chart.Cell{Text: "never", Class: never}
 	case r.Recovered < r.Faulted:
-		return chart.Cell{Text: words.Int(r.Recovered) + " of " + words.Int(r.Faulted), Class: len(blues)}
+		return chart.Cell{Text: words.Int(r.Recovered) + " of " + words.Int(r.Faulted), Class: sometimes}
 	}
 	class, onEdge := slices.BinarySearch([]float64{1e3, 10e3, 60e3}, r.RecoveryMS.Mean)
 	if onEdge {

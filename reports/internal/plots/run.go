@@ -20,7 +20,7 @@ const (
 // Reasons says why calls ended, by journal.Reason.
 var Reasons = [...]string{"succeeded", "out of attempts", "out of budget", "breaker open", "deadline", "permanent error", "unfinished"}
 
-var reasonColors = [len(Reasons)]string{chart.Blue, chart.Vermilion, chart.Orange, chart.Sky, chart.Purple, chart.Black, chart.Grey}
+var reasonColors = [len(Reasons)]string{chart.Blue, chart.Vermilion, chart.Orange, chart.Purple, chart.Yellow, chart.Black, chart.Grey}
 
 // A Set is some charts, and a note for whatever they leave out.
 type Set struct {
@@ -97,10 +97,12 @@ func (f frame) attempts(title, caption string, first, retries []int64) *chart.Ch
 	return c
 }
 
-// Attempts returns the first attempts and retries of all clients together.
+// Attempts returns the first attempts and retries of all clients together, as counts.
 func Attempts(r *journal.Result) *chart.Chart {
 	first, retries := clientAttempts(r)
-	return runFrame(r).attempts("Attempts", "", first, retries)
+	f := runFrame(r)
+	f.sparse = true
+	return f.attempts("Attempts", "", first, retries)
 }
 
 func load(f frame, r *journal.Result, group int) *chart.Chart {
@@ -158,7 +160,7 @@ func breakers(set *Set, f frame, r *journal.Result) {
 	}
 	for _, i := range groups {
 		g, series := r.Setup.Groups[i], r.Series.Groups[i]
-		c := f.chart("Breakers of "+label(g.Name), "breakers", "An open breaker refuses every attempt. A half-open one is waiting for its probe.")
+		c := f.chart("Breakers of "+label(g.Name), "number in each state", "An open breaker refuses every attempt. A half-open one is waiting for its probe.")
 		c.Y.Max, c.Y.Whole = float64(g.Instances*g.Breakers), true
 		closed := added(series.Open, series.HalfOpen)
 		for j, v := range closed {
@@ -256,7 +258,7 @@ func attemptsPerCall(s *journal.Series) *chart.Chart {
 	n, x := extent("attempts", s.SucceededAfter, s.FailedAfter)
 	return &chart.Chart{
 		Title: "Attempts per call", Caption: "How many attempts the clients' calls made. A call that a breaker refused made none.",
-		Half: true, X: x, Y: chart.Axis{Label: "calls", Whole: true},
+		Half: true, X: x, Y: chart.Axis{Label: "number of calls", Whole: true},
 		Series: []chart.Series{
 			{Name: "succeeded", Color: chart.Blue, Style: chart.Bar, Step: 1, Values: scaled(s.SucceededAfter[:n], 1)},
 			{Name: "failed", Color: chart.Vermilion, Style: chart.Bar, Step: 1, Values: scaled(s.FailedAfter[:n], 1)},
@@ -316,7 +318,7 @@ func Spreads(s *journal.Sweep) Set {
 		}
 		set.add(&chart.Chart{
 			Title: "Spread of " + f.Name, Half: true,
-			X: chart.Axis{Label: name, Min: f.Min, Max: f.Max}, Y: chart.Axis{Label: "runs", Whole: true},
+			X: chart.Axis{Label: name, Min: f.Min, Max: f.Max}, Y: chart.Axis{Label: "number of runs", Whole: true},
 			Series: []chart.Series{{Name: "runs", Color: chart.Blue, Style: chart.Bar, Start: f.Min + step/2, Step: step, Values: values}},
 			Marks:  []chart.Mark{{At: f.Median, Name: "median", Color: chart.Black}},
 		})

@@ -93,7 +93,10 @@ func Millis(ms float64) string {
 
 // Span writes a duration exactly, as a scenario would: 20m, not 20m0s.
 func Span(d time.Duration) string {
-	if d >= time.Minute && d%time.Minute == 0 {
+	switch {
+	case d >= time.Hour && d%time.Hour == 0:
+		return strings.TrimSuffix(d.String(), "0m0s")
+	case d >= time.Minute && d%time.Minute == 0:
 		return strings.TrimSuffix(d.String(), "0s")
 	}
 	return d.String()

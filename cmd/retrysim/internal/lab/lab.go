@@ -201,7 +201,7 @@ func chart(r *http.Request, o *outcome) (reply, error) {
 		width = 350
 	}
 	var svg bytes.Buffer
-	err := reports.AttemptsChart(&svg, o.result, width)
+	err := reports.AttemptsSVG(&svg, o.result, width)
 	return reply{contentType: "image/svg+xml", body: svg.Bytes()}, err
 }
 

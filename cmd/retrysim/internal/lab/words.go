@@ -136,8 +136,6 @@ func describe(e reports.Entry) eventRow {
 		row.Text = "the dependency is " + f["fault"]
 	case "fault-ended":
 		row.Text = "the dependency is no longer " + f["fault"]
-	default:
-		row.Text = e.Detail()
 	}
 	return row
 }

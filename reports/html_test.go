@@ -1,0 +1,201 @@
+package reports_test
+
+import (
+	"encoding/xml"
+	"errors"
+	"html"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/reports"
+)
+
+var small = maker{name: "web", n: 3, buckets: 20}
+
+func TestTheSameInputGivesTheSameBytes(t *testing.T) {
+	m := maker{name: "web", n: 6, buckets: 20} // more than are drawn, and with ties
+	for _, writers := range []map[string]writer{m.pages(), m.texts(), m.documents()} {
+		for kind, write := range writers {
+			first := written(t, write)
+			for range 2 {
+				assert.True(t, first == written(t, write), kind)
+			}
+		}
+	}
+}
+
+func TestAFailedWriteIsReported(t *testing.T) {
+	for _, writers := range []map[string]writer{small.pages(), small.texts(), small.documents()} {
+		for kind, write := range writers {
+			assert.ErrorIs(t, write(fullDisk{}), errFull, kind)
+		}
+	}
+}
+
+func TestAPageStaysUnder2MB(t *testing.T) {
+	// A series has at most 400 buckets, and no character takes more room in a page than &.
+	for name, whole := range map[string]bool{"checkout-service": true, strings.Repeat("&", 500): false} {
+		m := maker{name: name, n: 200, buckets: 400}
+		p := reports.Page{Source: strings.Repeat(name, 4000), Replay: strings.Repeat(name, 20)}
+		for kind, write := range m.pagesWith(p) {
+			page := written(t, write)
+			assert.Less(t, len(page), 2_000_000, kind)
+			assert.Equal(t, whole, !strings.Contains(page, "Left out, to keep the page under 2 MB."), "%s: %d bytes", kind, len(page))
+			for _, part := range []string{"<svg", "more are not shown.", "The rest is too long to show."} {
+				assert.True(t, strings.Contains(page, part), "%s: %s", kind, part)
+			}
+		}
+	}
+}
+
+func between(page, open, end string) []string {
+	var out []string
+	for _, part := range strings.Split(page, open)[1:] {
+		inside, _, _ := strings.Cut(part, end)
+		out = append(out, inside)
+	}
+	return out
+}
+
+func TestNamesStayTextInAPage(t *testing.T) {
+	// A longer name moves ticks, so the parts of a chart are not counted.
+	markup := func(page string) (tags []string) {
+		for _, tag := range regexp.MustCompile(`<[/!\w]+`).FindAllString(page, -1) {
+			if tag != "<path" && tag != "<text" && tag != "</text" {
+				tags = append(tags, tag)
+			}
+		}
+		return tags
+	}
+	plain := small.pages()
+	for _, name := range []string{`</script><b>`, `" onx="1"><b>`, `<!--<script>`, `</text>&x;]]>`} {
+		for kind, write := range (maker{name, small.n, small.buckets}).pages() {
+			page := written(t, write)
+			assert.Equal(t, name, strings.Split(html.UnescapeString(between(page, "<h1>", "</h1>")[0]), " (")[0])
+			assert.True(t, slices.Equal(markup(written(t, plain[kind])), markup(page)), "%s: %s", kind, name)
+			assert.Empty(t, regexp.MustCompile(`<[^<>]* onx="`).FindString(page), kind)
+
+			var drawn strings.Builder
+			for _, svg := range between(page, "<svg", "</svg>") {
+				drawn.WriteString(textOf(t, "<svg"+svg+"</svg>"))
+			}
+			assert.Contains(t, drawn.String(), name[:4], kind)
+		}
+	}
+}
+
+// textOf fails unless svg is well formed.
+func textOf(t *testing.T, svg string) (text string) {
+	t.Helper()
+	for d := xml.NewDecoder(strings.NewReader(svg)); ; {
+		token, err := d.Token()
+		if errors.Is(err, io.EOF) {
+			return text
+		}
+		require.NoError(t, err)
+		if data, ok := token.(xml.CharData); ok {
+			text += string(data)
+		}
+	}
+}
+
+func pageOf(t *testing.T, r *journal.Result, p reports.Page) string {
+	t.Helper()
+	return written(t, func(w io.Writer) error { return reports.HTML(w, r, p) })
+}
+
+func TestTheReplayCommandIsWholeOrAbsent(t *testing.T) {
+	shown := func(command string) string {
+		return html.UnescapeString(between(pageOf(t, &journal.Result{}, reports.Page{Replay: command}), "<code>", "</code>")[0])
+	}
+	const command = "retrysim run 'a\u200cb <c>.yaml' --set 'clients.web.policy=attempts: 2\ntimeout:\t1s'"
+	assert.Equal(t, command, shown(command))
+	assert.Equal(t, "# The command is too long to show.", shown(strings.Repeat(command, 1000)))
+}
+
+// integration/browser checks the hash against the npm package.
+func TestEChartsIsPinnedOrInlined(t *testing.T) {
+	linked := pageOf(t, small.run(), reports.Page{})
+	assert.Len(t, between(linked, " src=", " "), 1)
+	assert.Regexp(t, `/echarts@\d+\.\d+\.\d+/\S+" integrity="sha384-[\w+/]{64}" crossorigin="anonymous"`, between(linked, "<script defer", ">")[0])
+
+	inlined := pageOf(t, small.run(), reports.Page{ECharts: []byte(`a < b; "</SCRIPT><!--"`)})
+	assert.Empty(t, between(inlined, " src=", " "))
+	assert.Equal(t, `a < b; "\x3C/SCRIPT>\x3C!--"`, between(inlined, "<script>", "</script>")[0])
+}
+
+func TestHeadlinesClaimNoMoreThanWasShown(t *testing.T) {
+	const held, violated, idle = journal.Held, journal.Violated, journal.NotExercised
+	run := func(verdicts ...journal.Verdict) writer {
+		r := &journal.Result{Properties: map[string]journal.PropertyResult{}}
+		for i, v := range verdicts {
+			r.Properties[string(rune('a'+i))] = journal.PropertyResult{Verdict: v}
+		}
+		return func(w io.Writer) error { return reports.HTML(w, r, reports.Page{}) }
+	}
+	comparison := func(verdicts ...journal.Verdict) writer {
+		var c journal.Comparison
+		for i, v := range verdicts {
+			c.Rows = append(c.Rows, journal.Row{Name: string(rune('a' + i)), Properties: map[string]journal.Tally{"p": {Verdict: v}}})
+		}
+		return func(w io.Writer) error { return reports.ComparisonHTML(w, &c, reports.Page{}) }
+	}
+	sweep := func(s journal.Sweep, tally journal.Tally) writer {
+		s.Runs, s.Properties = 9, map[string]journal.Tally{"p": tally}
+		return func(w io.Writer) error { return reports.SweepHTML(w, &s, reports.Page{}) }
+	}
+	for want, write := range map[string]writer{
+		`held">Every property held in this run`:                                run(held, held),
+		`violated">Violated: b and c`:                                          run(held, violated, violated, idle),
+		`not-exercised">Nothing was violated, but this run did not exercise b`: run(held, idle),
+		`not-exercised">No property was checked`:                               run(),
+
+		`held">Every property held in every variant`:                                                      comparison(held, held),
+		`violated">1 of 3 variants violated a property; every property held with "c"`:                     comparison(violated, idle, held),
+		`violated">Every variant violated a property`:                                                     comparison(violated, violated),
+		`not-exercised">Nothing was violated, but some variants left a property unchecked or unexercised`: comparison(held, idle),
+
+		`held">Every property held in 9 runs`:                                sweep(journal.Sweep{}, journal.Tally{Verdict: held, Held: 9}),
+		`held">Every property held in the runs that exercised it`:            sweep(journal.Sweep{}, journal.Tally{Verdict: held, Held: 1, NotExercised: 8}),
+		`violated">Violated: p, in 2 of 9 runs`:                              sweep(journal.Sweep{FailedSeeds: []string{"1", "4"}}, journal.Tally{Verdict: violated}),
+		`not-exercised">Nothing was violated, but 9 runs did not exercise p`: sweep(journal.Sweep{}, journal.Tally{Verdict: idle}),
+		`violated">1 run stopped without a verdict, which fails the sweep: seed 4`: sweep(
+			journal.Sweep{Stopped: &journal.Trouble{Seeds: []string{"4"}}}, journal.Tally{Verdict: held, Held: 8}),
+	} {
+		assert.Equal(t, want, html.UnescapeString(between(written(t, write), `<p class="headline `, "</p>")[0]))
+	}
+}
+
+func TestHeatMapCellsLieInTheirRowsAndColumns(t *testing.T) {
+	row := func(recovered int, ms, success float64) journal.Row {
+		return journal.Row{Faulted: 2, Recovered: recovered, RecoveryMS: journal.Estimate{Mean: ms}, Success: journal.Estimate{Mean: success}}
+	}
+	c := &journal.Comparison{
+		Axes: []journal.Axis{{Path: "rate", Values: []string{"low", "high"}}, {Path: "attempts", Values: []string{"1", "2", "3"}}},
+		Rows: []journal.Row{row(2, 999, 0.99), row(2, 1000, 0.9), row(2, 60e3, 0.5), row(1, 5, 0.49), row(0, 0, 0), {}},
+	}
+	page := written(t, func(w io.Writer) error { return reports.ComparisonHTML(w, c, reports.Page{}) })
+	// Each is its text, then column, row and class.
+	assert.Equal(t, []string{
+		`999ms","value":[0,0,0]`, `1s","value":[1,0,1]`, `60s","value":[2,0,3]`,
+		`1 of 2","value":[0,1,4]`, `never","value":[1,1,5]`, `-","value":[2,1,6]`,
+		`99.0%","value":[0,0,0]`, `90.0%","value":[1,0,1]`, `50.0%","value":[2,0,2]`,
+		`49.0%","value":[0,1,3]`, `0%","value":[1,1,3]`, `0%","value":[2,1,3]`,
+	}, regexp.MustCompile(`[^"]+","value":\[[\d,]+]`).FindAllString(page, -1))
+}
+
+func TestAttemptsSVG(t *testing.T) {
+	svg := written(t, func(w io.Writer) error { return reports.AttemptsSVG(w, small.run(), 600) })
+	for _, label := range []string{"attempts per 7h", "virtual time (min)", "first attempts", "retries", "down"} {
+		assert.Contains(t, textOf(t, svg), label)
+	}
+	require.ErrorContains(t, reports.AttemptsSVG(io.Discard, small.run(), 10), "at least 340 pixels")
+	require.ErrorContains(t, reports.AttemptsSVG(io.Discard, &journal.Result{}, 600), "no series")
+}
