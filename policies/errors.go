@@ -63,7 +63,7 @@ func (e *Error) Unwrap() error { return e.Err }
 // Is matches the error for e's Reason, and the cause of a context that ended the call.
 func (e *Error) Is(target error) bool {
 	return errors.Is(e.Reason.err(), target) || errors.Is(e.cause, target) ||
-		e.Reason == ReasonDeadline && errors.Is(context.DeadlineExceeded, target)
+		e.Reason == ReasonDeadline && target == context.DeadlineExceeded
 }
 
 // Timeout reports whether the deadline, or the last attempt's timeout, ended the call.

@@ -72,7 +72,7 @@ func FuzzDeadline(f *testing.F) {
 	f.Fuzz(func(t *testing.T, value string) {
 		synctest.Test(t, func(t *testing.T) {
 			left := forever
-			w, r := httptest.NewRecorder(), httptest.NewRequest("GET", "/", nil)
+			w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil)
 			r.Header.Set(TimeoutHeader, value)
 			Deadline(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 				if at, ok := r.Context().Deadline(); ok {

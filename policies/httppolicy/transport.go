@@ -155,7 +155,7 @@ func (c *call) attempt(limited context.Context, a policies.Attempt) error {
 	out := c.req.WithContext(w.watch(ctx))
 	out.Body, out.GetBody, out.Header = body, nil, c.header(a)
 
-	resp, err := c.transport.base.RoundTrip(out)
+	resp, err := c.transport.base.RoundTrip(out) //nolint:bodyclose // The caller gets it, or discard closes it.
 	if err != nil {
 		cancel(err)
 		return c.failure(limited, w, err)

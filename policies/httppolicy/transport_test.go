@@ -380,7 +380,7 @@ func TestSeedFixesTheTimes(t *testing.T) {
 }
 
 func TestErrOfAReplyFromElsewhere(t *testing.T) {
-	require.NoError(t, Err(&http.Response{StatusCode: 304}))
+	require.NoError(t, Err(&http.Response{StatusCode: http.StatusNotModified}))
 	assert.Equal(t, &policies.Failure{Status: 503, RetryAfter: 2 * time.Second},
-		Err(&http.Response{StatusCode: 503, Header: http.Header{"Retry-After": {"2"}}}))
+		Err(&http.Response{StatusCode: http.StatusServiceUnavailable, Header: http.Header{"Retry-After": {"2"}}}))
 }
