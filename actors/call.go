@@ -102,7 +102,7 @@ func (c *call) route(random simclock.Stream) {
 
 func (c *call) replied(reply *journal.Event) {
 	c.instance.group.world.engine.Cancel(&c.timer)
-	c.attempt.answer(c.instance.group.world, reply)
+	c.answer(c.instance.group.world, reply)
 	c.decide(policies.Outcome{Status: int(reply.Status), RetryAfter: reply.RetryAfter})
 }
 
@@ -118,7 +118,7 @@ func (l *limitPassed) Fire() {
 		outcome = journal.Expired
 	default:
 	}
-	c.attempt.abandon(c.instance.group.world, outcome)
+	c.abandon(c.instance.group.world, outcome)
 	c.decide(policies.Outcome{Kind: c.onLimit})
 }
 
@@ -172,7 +172,7 @@ func (c *call) abort() {
 	w := c.instance.group.world
 	w.engine.Cancel(&c.timer)
 	if c.ticket != 0 {
-		c.attempt.abandon(w, journal.Canceled)
+		c.abandon(w, journal.Canceled)
 	}
 	c.end(journal.ReasonUnfinished)
 	c.release()

@@ -142,14 +142,14 @@ func (p *replica) stall(by int) {
 // crash starts a crash, or with -1 ends one.
 func (p *replica) crash(by int) {
 	s := p.service
-	switch p.crashed += by; {
-	case p.crashed == 0:
+	switch p.crashed += by; p.crashed {
+	case 0:
 		p.limiters = nil
 		if s.downstream != nil {
 			s.downstream.instances[p.index].restart()
 		}
 		s.world.announce(journal.Event{Kind: journal.Restarted, Service: s.index, Replica: p.index})
-	case p.crashed == by:
+	case by:
 		p.discardWork(journal.Lost)
 		s.store.Crash(int(p.index))
 	}
