@@ -98,13 +98,11 @@ type namedChecker struct {
 
 func attachJudges(w *actors.World, s *scenario.Scenario, o *Options) *judges {
 	setup := w.Setup()
-	j := &judges{checked: s.Checked(), stats: stats.New(setup), history: recovery.New(setup)}
+	j := &judges{checked: s.Checked(), stats: stats.New(setup)}
+	j.history = recovery.New(setup, max(0, j.checked["recovers"].Within)) // policies.Zero is negative
 	w.Attach(j.stats, j.history)
 	for name, p := range j.checked { // in any order: no checker sees another
-		settings := checkers.Settings{
-			Max: p.Max, Reserve: p.Reserve, To: p.To, Min: p.Min,
-			Window: max(0, p.Window), Within: max(0, p.Within), // policies.Zero is negative
-		}
+		settings := checkers.Settings{Max: p.Max, Window: max(0, p.Window), Reserve: p.Reserve, To: p.To, Min: p.Min}
 		if c := checkers.New(name, settings, setup, j.history); c != nil {
 			j.checkers = append(j.checkers, namedChecker{name, c})
 		}

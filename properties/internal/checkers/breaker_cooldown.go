@@ -13,6 +13,7 @@ import (
 type cooldown struct {
 	Verdict
 	breakers breakers[phase]
+	reports  []reporting // by group
 }
 
 type phase struct {
@@ -26,7 +27,7 @@ type phase struct {
 }
 
 func newCooldown(v Verdict) *cooldown {
-	return &cooldown{Verdict: v, breakers: make(breakers[phase], len(v.Setup.Groups))}
+	return &cooldown{Verdict: v, breakers: make(breakers[phase], len(v.Setup.Groups)), reports: make([]reporting, len(v.Setup.Groups))}
 }
 
 func (*cooldown) Kinds() journal.KindSet {
@@ -39,6 +40,7 @@ func (c *cooldown) Observe(e *journal.Event) {
 		c.breakers.restart(c.Setup, e)
 		return
 	}
+	c.reports[e.Group].observe(e)
 	p := c.breakers.at(c.Setup, e)
 	id := attempt{call: e.Call, number: e.Attempt}
 	switch {
@@ -83,9 +85,9 @@ func (c *cooldown) changed(p *phase, e *journal.Event) {
 	switch {
 	case e.State == p.state:
 		return
-	case p.state != journal.Closed && e.State != journal.HalfOpen && !p.byProbe && !c.Failed():
+	case p.state != journal.Closed && e.State != journal.HalfOpen && !c.answersProbe(p, e) && !c.Failed():
 		evidence := []journal.Evidence{note(p.opened, "breaker opened"), note(e.At, "breaker went from %v to %v", p.state, e.State)}
-		if p.cause.call != 0 {
+		if p.cause.call != 0 && !p.byProbe {
 			evidence = slices.Insert(evidence, 1, p.cause.did("%v, but was sent before the opening", p.ending))
 		}
 		c.Fail(e.At, fmt.Sprintf("the breaker of %s went from %v to %v without a probe's result",
@@ -98,10 +100,19 @@ func (c *cooldown) changed(p *phase, e *journal.Event) {
 	p.state, p.cause, p.byProbe = e.State, attempt{}, false
 }
 
+// answersProbe reports whether a probe's result explains the change e. One that left the
+// breaker half-open does not explain a later closing, but hosted code may be slow to report.
+func (c *cooldown) answersProbe(p *phase, e *journal.Event) bool {
+	return p.byProbe && (e.At == p.cause.at || e.State == journal.Open || c.group(e).Hosted)
+}
+
 func (c *cooldown) Finish(end time.Duration) journal.PropertyResult {
 	for i := range c.Setup.Groups {
-		if g := &c.Setup.Groups[i]; g.Inferred {
-			c.caveat(g.Name + " does not report its breaker's changes, so it was not checked")
+		switch g := &c.Setup.Groups[i]; {
+		case g.Inferred || c.reports[i].mute():
+			c.caveat(g.Name + muteCaveat)
+		case g.Breakers > 0 && g.Policy.Cooldown == 0:
+			c.caveat(g.Name + " declares no cooldown, so its length was not checked")
 		}
 	}
 	return c.Verdict.Finish(end)

@@ -24,6 +24,18 @@ func (b breakers[T]) restart(setup *journal.Setup, e *journal.Event) {
 	}
 }
 
+// reporting tells a plug-in breaker that never reports its changes from one that never opened.
+type reporting struct{ refused, changed bool }
+
+const muteCaveat = " does not report its breaker's changes, so it was not checked"
+
+func (r *reporting) observe(e *journal.Event) {
+	r.changed = r.changed || e.Kind == journal.BreakerChanged
+	r.refused = r.refused || e.Kind == journal.Refused && e.Reason == journal.ReasonBreaker
+}
+
+func (r reporting) mute() bool { return r.refused && !r.changed }
+
 // downstreamOf returns the group of a service's own calls, or -1.
 func downstreamOf(setup *journal.Setup, service int32) int {
 	for i := range setup.Groups {

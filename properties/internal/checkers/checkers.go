@@ -22,7 +22,6 @@ type Settings struct {
 	Max     float64
 	Window  time.Duration
 	Reserve int
-	Within  time.Duration
 	To      float64
 	Min     float64
 }
@@ -43,9 +42,9 @@ func New(name string, o Settings, setup *journal.Setup, history *recovery.Histor
 	case "no-lost-orders":
 		return newNoLostOrders(v)
 	case "safe-retries":
-		return &safeRetries{Verdict: v, calls: calls[sent]{}}
+		return &safeRetries{Verdict: v, writes: calls[sent]{}, reads: calls[ended]{}}
 	case "retry-after":
-		return &retryAfter{Verdict: v, calls: calls[asked]{}}
+		return &retryAfter{Verdict: v, calls: calls[ended]{}}
 	case "deadline":
 		return &deadline{Verdict: v, calls: calls[time.Duration]{}}
 	case "backoff":
@@ -53,9 +52,9 @@ func New(name string, o Settings, setup *journal.Setup, history *recovery.Histor
 	case "rate-limit":
 		return newRateLimit(v)
 	case "recovers":
-		return &recovers{Verdict: v, history: history, within: o.Within, to: o.To}
+		return &recovers{Verdict: v, history: history, to: o.To}
 	case "success-rate":
-		return &successRate{Verdict: v, min: o.Min}
+		return &successRate{Verdict: v, min: o.Min, groups: make([]recovery.Tally, len(setup.Groups))}
 	}
 	return nil
 }

@@ -15,6 +15,8 @@ type noDuplicates struct {
 
 type orderBook struct {
 	origins journal.Table[firstOrder]
+	repeats int64 // requests for a call that was committed or in progress
+	ordered bool
 	// handling is the request that a hosted handler is running for each original
 	// call. It is nil at other services, and once two have overlapped.
 	handling map[journal.ID]uint64
@@ -55,7 +57,7 @@ func (c *noDuplicates) Observe(e *journal.Event) {
 	switch e.Kind {
 	case journal.RequestArrived:
 		if first.order != 0 || first.inProgress > 0 {
-			c.Exercised++
+			book.repeats++
 		}
 		first.inProgress++
 	case journal.WorkStarted:
@@ -70,6 +72,7 @@ func (c *noDuplicates) Observe(e *journal.Event) {
 			delete(book.handling, e.Origin)
 		}
 	case journal.Committed:
+		book.ordered = true
 		if first.order == 0 {
 			first.at, first.order = e.At, e.Order
 		} else if !c.Failed() {
@@ -93,8 +96,14 @@ func (c *noDuplicates) duplicate(e *journal.Event, first *firstOrder) {
 
 func (c *noDuplicates) Finish(end time.Duration) journal.PropertyResult {
 	for i := range c.services {
-		if c.services[i].handling != nil {
-			c.caveat("no two requests of one call overlapped at " + c.Setup.Services[i].Name + ", so no race was tried there")
+		book, service := &c.services[i], &c.Setup.Services[i]
+		if service.Hosted && !book.ordered {
+			c.caveat("the handler of " + service.Name + " reported no order, so it was not checked")
+			continue
+		}
+		c.Exercised += book.repeats
+		if book.handling != nil {
+			c.caveat("no two requests of one call overlapped at " + service.Name + ", so no race was tried there")
 		}
 	}
 	return c.Verdict.Finish(end)

@@ -16,6 +16,7 @@ type rateLimit struct {
 	Verdict
 	runs     map[limiter]admissions
 	restarts map[[2]int32]int // by service and replica
+	plugged  []bool           // by service: it has a limiter that it does not declare
 }
 
 type limiter struct{ group, instance, replica int32 }
@@ -27,7 +28,9 @@ type admissions struct {
 }
 
 func newRateLimit(v Verdict) *rateLimit {
-	return &rateLimit{Verdict: v, runs: map[limiter]admissions{}, restarts: map[[2]int32]int{}}
+	return &rateLimit{
+		Verdict: v, runs: map[limiter]admissions{}, restarts: map[[2]int32]int{}, plugged: make([]bool, len(v.Setup.Services)),
+	}
 }
 
 func (*rateLimit) Kinds() journal.KindSet {
@@ -37,6 +40,9 @@ func (*rateLimit) Kinds() journal.KindSet {
 func (c *rateLimit) Observe(e *journal.Event) {
 	switch {
 	case !c.Setup.Services[e.Service].Limited:
+		if e.Kind == journal.RequestAdmitted {
+			c.plugged[e.Service] = true
+		}
 	case e.Kind == journal.Restarted:
 		c.restarts[[2]int32{e.Service, e.Replica}]++
 	case e.Kind == journal.RequestAdmitted:
@@ -61,6 +67,15 @@ func (c *rateLimit) admitted(e *journal.Event) {
 			replica(c.Setup, e), run.count, Instance(c.Setup, e), span, service.Burst, service.Rate),
 			run.first.did("admitted: request 1"), attemptOf(e).did("admitted: request %d", run.count))
 	}
+}
+
+func (c *rateLimit) Finish(end time.Duration) journal.PropertyResult {
+	for i, plugged := range c.plugged {
+		if plugged {
+			c.caveat(c.Setup.Services[i].Name + " declares no rate for its limiter, so it was not checked")
+		}
+	}
+	return c.Verdict.Finish(end)
 }
 
 // pays reports whether rate × span ≥ tokens, exactly for a rate in whole billionths.

@@ -13,7 +13,6 @@ import (
 type recovers struct {
 	Verdict
 	history *recovery.History
-	within  time.Duration
 	to      float64
 }
 
@@ -22,7 +21,7 @@ func (*recovers) Kinds() journal.KindSet { return 0 }
 func (*recovers) Observe(*journal.Event) {}
 
 func (c *recovers) Finish(end time.Duration) journal.PropertyResult {
-	f := c.history.Judge(c.within, c.to)
+	f := c.history.Judge(c.to)
 	if f.Unjudged != "" {
 		c.caveat(f.Unjudged)
 		return c.Verdict.Finish(end)
@@ -51,6 +50,9 @@ func (c *recovers) Finish(end time.Duration) journal.PropertyResult {
 			evidence[2].Call = f.HungCall
 		}
 		c.Fail(f.Until, after, evidence...)
+	}
+	if f.Hung > 0 { // a closed loop's other callers soon outnumber them
+		c.caveat(count(f.Hung, "call was", "calls were") + " left hanging")
 	}
 	c.Exercised = 1
 	return c.Verdict.Finish(end)

@@ -9,13 +9,7 @@ import (
 // retryAfter checks that no retry is sooner than the reply before it asked.
 type retryAfter struct {
 	Verdict
-	calls calls[asked]
-}
-
-// asked is the reply whose Retry-After reaches furthest.
-type asked struct {
-	attempt
-	ending
+	calls calls[ended] // the reply whose Retry-After reaches furthest
 }
 
 func (*retryAfter) Kinds() journal.KindSet {
@@ -30,12 +24,12 @@ func (c *retryAfter) Observe(e *journal.Event) {
 		}
 		c.Exercised++
 		if a := c.calls[e.Call]; e.RetryAfter > a.retryAfter-(e.At-a.at) {
-			c.calls[e.Call] = asked{attemptOf(e), endingOf(e)}
+			c.calls[e.Call] = endedOf(e)
 		}
 	case journal.AttemptSent:
 		if a, ok := c.calls[e.Call]; ok && e.At-a.at < a.retryAfter-c.group(e).Slack && !c.Failed() {
 			c.Fail(e.At, fmt.Sprintf("%s retried %s after %v, when asked to wait %v",
-				Instance(c.Setup, e), callName(e.Call), e.At-a.at, a.retryAfter), a.did("%v", a.ending), attemptOf(e).did("sent"))
+				Instance(c.Setup, e), callName(e.Call), e.At-a.at, a.retryAfter), a.evidence(), attemptOf(e).did("sent"))
 		}
 	case journal.CallEnded:
 		c.calls.end(c.group(e), e.Call)

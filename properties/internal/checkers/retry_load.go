@@ -94,10 +94,11 @@ func (c *retryLoad) retry(e *journal.Event) {
 
 // restart allows one more instance's reserve to each interval that spans it. Merely
 // cancelling debt would not do: what the old instance borrowed may have been set
-// against a sibling's credit, which that sibling is still free to spend.
+// against a sibling's credit, which that sibling is still free to spend. A policy
+// cannot raise its own allowance: a reserve beyond the property's is not forgiven.
 func (c *retryLoad) restart(e *journal.Event) {
 	if g := downstreamOf(c.Setup, e.Service); g >= 0 {
-		reserve := int64(c.Setup.Groups[g].Policy.Reserve)
+		reserve := int64(min(c.Setup.Groups[g].Policy.Reserve, c.settings.Reserve))
 		c.groups[g].balance += reserve * million
 		c.groups[g].forgiven += reserve
 	}

@@ -8,23 +8,24 @@ import (
 
 // safeRetries checks that no retry follows a permanent error, nor anything that may
 // have run unless it carries the same key and body. Only a 429 is known not to have run.
+//
+// A hosted call may read between its writes, and neither repeats the other.
 type safeRetries struct {
 	Verdict
-	calls calls[sent]
+	writes calls[sent]
+	reads  calls[ended] // a read's permanent error, until the call writes
 }
 
-// sent is what a call's earlier attempts did.
+// sent is what a call's earlier writes did.
 type sent struct {
 	// Those that may have run, in flight or not. Until a violation they have one key and body.
 	risky int32
 	key   journal.ID
 	body  uint64
 
-	last      attempt // its sending, or its end if ended
-	ending    ending
-	ended     bool
+	last      ended // or its sending, unless over
+	over      bool
 	permanent bool
-	readOnly  bool // of the permanent failure: a write does not repeat a read, nor a read a write
 }
 
 func (*safeRetries) Kinds() journal.KindSet {
@@ -32,29 +33,46 @@ func (*safeRetries) Kinds() journal.KindSet {
 }
 
 func (c *safeRetries) Observe(e *journal.Event) {
-	switch e.Kind {
-	case journal.AttemptSent:
-		s := c.calls[e.Call]
-		c.sending(&s, e)
-		c.calls[e.Call] = s
-	case journal.AttemptEnded:
-		s := c.calls[e.Call]
-		c.ended(&s, e)
-		c.calls[e.Call] = s
-	case journal.CallEnded:
-		c.calls.end(c.group(e), e.Call)
+	switch {
+	case e.Kind == journal.CallEnded:
+		c.writes.end(c.group(e), e.Call)
+		c.reads.end(c.group(e), e.Call)
+	case e.ReadOnly:
+		c.read(e)
+	default:
+		s := c.writes[e.Call]
+		if e.Kind == journal.AttemptSent {
+			delete(c.reads, e.Call)
+			c.sending(&s, e)
+		} else {
+			c.ended(&s, e)
+		}
+		c.writes[e.Call] = s
 	}
+}
+
+func (c *safeRetries) read(e *journal.Event) {
+	if e.Kind == journal.AttemptSent {
+		if last, ok := c.reads[e.Call]; ok && !c.Failed() {
+			c.unsafe(&sent{last: last, over: true}, e, fmt.Sprintf("after a permanent %d", last.status))
+		}
+	} else if c.permanent(e) {
+		c.Exercised++
+		c.reads[e.Call] = endedOf(e)
+	}
+}
+
+func (c *safeRetries) permanent(e *journal.Event) bool {
+	return e.Outcome == journal.Replied && e.Status >= 400 && !retryable(c.group(e), e)
 }
 
 func (c *safeRetries) sending(s *sent, e *journal.Event) {
 	switch {
 	case c.Failed():
-	case s.permanent && s.readOnly == e.ReadOnly:
-		c.unsafe(s, e, fmt.Sprintf("after a permanent %d", s.ending.status))
-	case e.ReadOnly:
-		return
+	case s.permanent:
+		c.unsafe(s, e, fmt.Sprintf("after a permanent %d", s.last.status))
 	case s.risky == 0:
-		*s = sent{key: e.Key, body: e.Body, last: attemptOf(e)}
+		*s = sent{key: e.Key, body: e.Body, last: ended{attempt: attemptOf(e)}}
 	case e.Key == 0:
 		c.unsafe(s, e, "without a key, though it may have run")
 	case e.Key != s.key:
@@ -67,28 +85,22 @@ func (c *safeRetries) sending(s *sent, e *journal.Event) {
 
 func (c *safeRetries) ended(s *sent, e *journal.Event) {
 	if e.Outcome == journal.Replied && e.Status == 429 {
-		if !e.ReadOnly {
-			s.risky--
-		}
+		s.risky--
 		return
 	}
-	again := retryable(c.group(e), e)
-	permanent := e.Outcome == journal.Replied && e.Status >= 400 && !again
-	if e.ReadOnly && !permanent {
-		return
-	}
-	if again || permanent {
+	permanent := c.permanent(e)
+	if permanent || retryable(c.group(e), e) {
 		c.Exercised++
 	}
 	if !s.permanent {
-		s.last, s.ending, s.ended, s.permanent, s.readOnly = attemptOf(e), endingOf(e), true, permanent, e.ReadOnly
+		s.last, s.over, s.permanent = endedOf(e), true, permanent
 	}
 }
 
 func (c *safeRetries) unsafe(s *sent, e *journal.Event, how string) {
 	earlier := s.last.did("sent")
-	if s.ended {
-		earlier = s.last.did("%v", s.ending)
+	if s.over {
+		earlier = s.last.evidence()
 	}
 	c.Fail(e.At, fmt.Sprintf("%s retried %s %s", Instance(c.Setup, e), callName(e.Call), how), earlier, attemptOf(e).did("sent"))
 }

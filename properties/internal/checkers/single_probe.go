@@ -13,7 +13,8 @@ import (
 type singleProbe struct {
 	Verdict
 	breakers breakers[watch]
-	watched  int // breakers; while there is none, most events mean nothing
+	reports  []reporting // by group
+	watched  int         // breakers; while there is none, most events mean nothing
 	hosted   bool
 	inferred bool
 	// silent lists the calls of inferred groups that have just started and sent nothing yet.
@@ -34,7 +35,7 @@ type watch struct {
 }
 
 func newSingleProbe(v Verdict) *singleProbe {
-	c := &singleProbe{Verdict: v, breakers: make(breakers[watch], len(v.Setup.Groups))}
+	c := &singleProbe{Verdict: v, breakers: make(breakers[watch], len(v.Setup.Groups)), reports: make([]reporting, len(v.Setup.Groups))}
 	for i := range v.Setup.Groups {
 		c.hosted = c.hosted || v.Setup.Groups[i].Hosted
 		c.inferred = c.inferred || v.Setup.Groups[i].Inferred
@@ -51,6 +52,9 @@ func (c *singleProbe) Kinds() journal.KindSet {
 }
 
 func (c *singleProbe) Observe(e *journal.Event) {
+	if e.Kind == journal.Refused || e.Kind == journal.BreakerChanged {
+		c.reports[e.Group].observe(e)
+	}
 	if c.watched > 0 || c.inferred || e.Kind == journal.BreakerChanged {
 		c.observe(e)
 	}
@@ -181,6 +185,8 @@ func (c *singleProbe) Finish(end time.Duration) journal.PropertyResult {
 	for i := range c.Setup.Groups {
 		if g := &c.Setup.Groups[i]; g.Inferred {
 			c.caveat(g.Name + " does not report its breaker's changes, so they were inferred, which can miss a violation")
+		} else if c.reports[i].mute() {
+			c.caveat(g.Name + muteCaveat)
 		}
 	}
 	r := c.Verdict.Finish(end)

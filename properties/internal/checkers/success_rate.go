@@ -5,14 +5,15 @@ import (
 	"time"
 
 	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/properties/internal/checkers/recovery"
 )
 
 // successRate checks that at least a share of the clients' calls succeed.
 type successRate struct {
 	Verdict
-	min       float64
-	succeeded int64
-	examples  []journal.Event // the first few failures
+	min      float64
+	groups   []recovery.Tally
+	examples []journal.Event // the first few failures
 }
 
 func (*successRate) Kinds() journal.KindSet { return journal.Kinds(journal.CallEnded) }
@@ -23,15 +24,29 @@ func (c *successRate) Observe(e *journal.Event) {
 	}
 	c.Exercised++
 	if e.Reason == journal.ReasonSuccess {
-		c.succeeded++
-	} else if len(c.examples) < 3 {
+		c.groups[e.Group].Succeeded++
+		return
+	}
+	c.groups[e.Group].Failed++
+	if len(c.examples) < 3 {
 		c.examples = append(c.examples, *e)
 	}
 }
 
+// A share that equals min as a fraction rounds to the same float as min did.
+func (c *successRate) short(succeeded, calls int64) bool {
+	return calls > 0 && float64(succeeded)/float64(calls) < c.min
+}
+
 func (c *successRate) Finish(end time.Duration) journal.PropertyResult {
-	// A share that equals min as a fraction rounds to the same float as min did.
-	if calls := c.Exercised; calls > 0 && float64(c.succeeded)/float64(calls) < c.min {
+	var succeeded int64
+	for i, t := range c.groups {
+		succeeded += t.Succeeded
+		if c.short(t.Succeeded, t.Calls()) { // a busy group can hide a quiet one
+			c.caveat(fmt.Sprintf("only %s of the calls of %s succeeded", percent(t.Succeeded, t.Calls()), c.Setup.Groups[i].Name))
+		}
+	}
+	if calls := c.Exercised; c.short(succeeded, calls) {
 		var evidence []journal.Evidence
 		for i := range c.examples {
 			line := Describe(c.Setup, &c.examples[i])
@@ -39,7 +54,7 @@ func (c *successRate) Finish(end time.Duration) journal.PropertyResult {
 			evidence = append(evidence, line)
 		}
 		c.Fail(end, fmt.Sprintf("%d of %s succeeded (%s), short of %s",
-			c.succeeded, count(calls, "call", "calls"), percent(c.succeeded, calls), share(c.min)), evidence...)
+			succeeded, count(calls, "call", "calls"), percent(succeeded, calls), share(c.min)), evidence...)
 	}
 	return c.Verdict.Finish(end)
 }

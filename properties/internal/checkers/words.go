@@ -75,6 +75,16 @@ func (e ending) String() string {
 	return fmt.Sprintf("got %d", e.status)
 }
 
+// ended is an attempt as it ended.
+type ended struct {
+	attempt
+	ending
+}
+
+func endedOf(e *journal.Event) ended { return ended{attemptOf(e), endingOf(e)} }
+
+func (a ended) evidence() journal.Evidence { return a.did("%v", a.ending) }
+
 // Describe turns an event into a line of evidence.
 func Describe(setup *journal.Setup, e *journal.Event) journal.Evidence {
 	a, call := attemptOf(e), attempt{at: e.At, call: e.Call, origin: e.Origin}
@@ -84,7 +94,7 @@ func Describe(setup *journal.Setup, e *journal.Event) journal.Evidence {
 	case journal.AttemptSent:
 		return a.did("sent")
 	case journal.AttemptEnded:
-		return a.did("%v", endingOf(e))
+		return endedOf(e).evidence()
 	case journal.WaitStarted:
 		return call.did("waits %v", e.Span)
 	case journal.Refused:

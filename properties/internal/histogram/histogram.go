@@ -1,5 +1,9 @@
 // Package histogram estimates quantiles of durations to within 1%, in integers
 // alone, so that every platform gives the same figures.
+//
+// DataDog's sketches-go does the job in floating point, with math.Log and math.Exp,
+// whose bits differ between processors. With the exact mean and maximum that a
+// result needs, its Add also took four times as long (v1.4.8, amd64).
 package histogram
 
 import (

@@ -1,14 +1,19 @@
 package recovery
 
 import (
-	"cmp"
 	"math"
+	"slices"
 	"time"
+
+	"github.com/retrysim/retrysim/actors/journal"
 )
 
-// sigmas is how many standard deviations short a stretch must fall. It is high
-// because thousands of stretches are tried, and the spread is itself an estimate.
-const sigmas = 4.5
+// How many standard deviations short the calls must fall. The spread is itself an estimate,
+// and while the whole period is tried once, thousands of stretches are.
+const (
+	wholeSigmas   = 3.3
+	stretchSigmas = 4.5
+)
 
 // A baseline is how calls fared before the first fault, and how much that varies.
 type baseline struct {
@@ -16,19 +21,22 @@ type baseline struct {
 	target float64 // the share that must succeed
 	// cluster is how many calls count as one observation, since they fail together.
 	cluster float64
+	outages clusters
+	queues  bool // some service has a limited number of workers
 }
 
-func (h *History) baseline(to float64) baseline {
+func (h *History) baseline(to float64, v view) baseline {
 	blocks := h.blocks[:]
 	// Failures take longer than successes, so the first blocks flatter.
 	warm := min(blocksBefore/2, int(h.longest/h.blockWidth))
 	if rest := sum(blocks[warm:]); rest.Succeeded > 0 && 4*rest.Calls() >= sum(blocks).Calls() {
 		blocks = blocks[warm:]
 	}
-	b := baseline{Tally: sum(blocks)}
+	b := baseline{Tally: sum(blocks), outages: h.clusters[v]}
+	b.queues = slices.ContainsFunc(h.setup.Services, func(s journal.Service) bool { return s.Workers > 0 })
 	if b.Succeeded > 0 {
 		b.target = to * b.share()
-		b.cluster = max(1, dispersion(blocks, 1), dispersion(blocks, 2), h.breakerCluster())
+		b.cluster = max(1, dispersion(blocks, 1), dispersion(blocks, 2))
 	}
 	return b
 }
@@ -58,42 +66,43 @@ func dispersion(blocks []Tally, join int) float64 {
 	return squares / (p * (1 - p)) / float64(max(1, n-1))
 }
 
-// breakerCluster returns the calls that one breaker refuses in one cooldown, if
-// attempts failed often enough for one to open by chance. The blocks cannot be
-// relied on to show that: the first such opening may come after the fault.
-func (h *History) breakerCluster() (calls float64) {
-	before := float64(h.firstBegan.At)
-	for i, seen := range h.groups {
-		g := &h.setup.Groups[i]
-		if g.Breakers == 0 && !g.Hosted || seen.failedAttempts == 0 || before == 0 {
-			continue
-		}
-		openings := float64(seen.attempts) * float64(h.setup.Duration) / before
-		for range min(cmp.Or(g.Policy.Failures, 3), 5) {
-			openings *= float64(seen.failedAttempts) / float64(seen.attempts)
-		}
-		if openings > 0.001 {
-			cooldown := float64(cmp.Or(g.Policy.Cooldown, 5*time.Second))
-			calls = max(calls, float64(seen.cooldownCalls), float64(seen.calls)/float64(g.Instances)*cooldown/before)
-		}
-	}
-	return calls
-}
-
 // deficit returns how many more calls of t should have succeeded.
 func (b *baseline) deficit(t Tally) float64 {
 	// Without the last term, 9 of 10 could round to less than 0.9.
 	return float64(b.target*float64(t.Calls())) - float64(t.Succeeded) - 1e-6
 }
 
-// short reports whether t misses the target by more than chance explains. Shares
-// are compared by their square roots, whose spread is the same near 0 and 1 as between.
-func (b *baseline) short(t Tally) bool {
+// shortWhole reports whether t, all the calls from some time on, misses the target by more
+// than chance explains. Outages add the squares of their sizes to the variance.
+func (b *baseline) shortWhole(t Tally) bool {
+	all := b.plus(t)
+	outages := float64(float64(b.outages.squares)*all.share()) / float64(max(1, all.Failed))
+	return b.short(t, wholeSigmas, max(b.cluster, 1+outages))
+}
+
+// shortStretch is shortWhole for a stretch, which a single outage may fill.
+func (b *baseline) shortStretch(t Tally) bool {
+	return b.short(t, stretchSigmas, max(b.cluster, float64(b.outages.largest)))
+}
+
+// relapse is shortStretch for a stretch of some length that need not be the fault's doing.
+// A busy queue backs up by chance, so where there is one, a second counts as one observation.
+func (b *baseline) relapse(t Tally, span time.Duration) bool {
+	return b.shortStretch(t) && (!b.queues || b.distance(t) > stretchSigmas*stretchSigmas/4/span.Seconds())
+}
+
+func (b *baseline) short(t Tally, sigmas, cluster float64) bool {
 	if b.deficit(t) <= 0 {
 		return false
 	}
+	variance := cluster * (1/float64(t.Calls()) + 1/float64(b.Calls())) / 4
+	return b.distance(t) > sigmas*sigmas*variance
+}
+
+// distance is the square of how far t is from the target. It compares shares by their square
+// roots, whose variance is a quarter of 1 ÷ the observations, near 0 and 1 as between.
+func (b *baseline) distance(t Tally) float64 {
 	p := t.share()
 	x, y := math.Sqrt(b.target)-math.Sqrt(p), math.Sqrt(1-b.target)-math.Sqrt(1-p)
-	variance := b.cluster * (1/float64(t.Calls()) + 1/float64(b.Calls())) / 4
-	return float64(x*x)+float64(y*y) > sigmas*sigmas*variance
+	return float64(x*x) + float64(y*y)
 }

@@ -12,7 +12,6 @@ import (
 const (
 	blocksBefore = 16
 	maxBins      = 2000
-	byFault      = -1
 )
 
 // A Tally counts calls.
@@ -37,13 +36,12 @@ func (t *Tally) add(succeeded bool) {
 
 // A History is a sink that counts the clients' calls by the time at which they ended.
 type History struct {
-	setup                 *journal.Setup
-	faulted               bool
-	active                int
-	firstBegan, lastEnded journal.Event
-	// chance counts, for each breaker that opened while no fault held, the calls
-	// that its cooldown has refused. One that opened in a fault has byFault.
-	chance map[breaker]int64
+	setup                    *journal.Setup
+	within                   time.Duration
+	faulted                  bool
+	active                   int
+	firstBegan, lastEnded    journal.Event
+	clusters, clustersBefore [views]clusters
 
 	// Before the first fault.
 	blocks      [blocksBefore]Tally
@@ -54,7 +52,6 @@ type History struct {
 	groups      []group
 
 	// After the last one.
-	width time.Duration
 	bins  []bin // only those with calls
 	drain Tally // the calls that ended when no more were starting
 	// hung counts the calls that were hanging at the end, but not yet at the first fault.
@@ -63,28 +60,26 @@ type History struct {
 }
 
 type group struct {
-	calls, attempts, failedAttempts int64 // before the first fault
-	hanging                         int   // at the end
-	cooldownCalls                   int64 // the most that one cooldown in chance refused
+	attempts, failedAttempts int64    // before the first fault
+	cooldowns                int32    // in a row, that chance could explain
+	outages                  []outage // by instance; nil until a call is refused
+	hanging                  int      // calls, at the end
 }
 
-type breaker struct{ group, instance, index int32 }
-
 type bin struct {
-	start time.Duration
+	start, end time.Duration
 	Tally
 }
 
-// New returns an empty history of a run.
-func New(setup *journal.Setup) *History {
-	h := &History{setup: setup}
+// New returns an empty history of a run, to be judged from within after its last fault.
+func New(setup *journal.Setup, within time.Duration) *History {
+	h := &History{setup: setup, within: within}
 	if len(setup.Faults) > 0 {
 		first := setup.Faults[0].At
 		for i := range setup.Faults {
 			first = min(first, setup.Faults[i].At)
 		}
 		h.blockWidth, h.groups = first/blocksBefore+1, make([]group, len(setup.Groups))
-		h.chance = map[breaker]int64{}
 	}
 	return h
 }
@@ -94,7 +89,7 @@ func (h *History) Kinds() journal.KindSet {
 	if len(h.setup.Faults) == 0 {
 		return 0
 	}
-	return journal.Kinds(journal.CallEnded, journal.BreakerChanged, journal.FaultStarted, journal.FaultEnded)
+	return journal.Kinds(journal.CallEnded, journal.FaultStarted, journal.FaultEnded)
 }
 
 // Observe implements [journal.Sink].
@@ -102,56 +97,27 @@ func (h *History) Observe(e *journal.Event) {
 	switch {
 	case e.Kind == journal.FaultStarted:
 		if !h.faulted {
-			h.faulted, h.firstBegan = true, *e
+			h.faulted, h.firstBegan, h.clustersBefore = true, *e, h.clusters
+			h.allowForChance()
 		}
 		h.active++
 	case e.Kind == journal.FaultEnded:
 		h.active--
-		h.lastEnded, h.bins, h.width = *e, h.bins[:0], time.Millisecond
-		for (h.setup.Duration-e.At)/h.width > maxBins {
-			h.width *= 10
-		}
-	case e.Kind == journal.BreakerChanged:
-		h.breakerChanged(e)
+		h.lastEnded, h.bins = *e, h.bins[:0]
+		h.forgetOutages()
 	case !h.faulted:
-		h.countChance(e)
+		h.followOutage(e)
 		h.before(e)
-	case h.active == 0:
-		h.countChance(e)
-		if !h.setup.Groups[e.Group].Downstream {
+	default:
+		h.followOutage(e)
+		if h.active == 0 && !h.setup.Groups[e.Group].Downstream {
 			h.after(e)
-		}
-	}
-}
-
-// breakerChanged follows each breaker from an opening to its closing. Cooldowns may be
-// stretched and refused callers come back sooner, so the policy does not tell what one costs.
-func (h *History) breakerChanged(e *journal.Event) {
-	b := breaker{e.Group, e.Instance, e.Breaker}
-	failed, known := h.chance[b]
-	switch {
-	case e.State == journal.Closed:
-		delete(h.chance, b)
-	case !known && h.active > 0:
-		h.chance[b] = byFault
-	case failed != byFault:
-		g := &h.groups[e.Group]
-		g.cooldownCalls, h.chance[b] = max(g.cooldownCalls, failed), 0
-	}
-}
-
-func (h *History) countChance(e *journal.Event) {
-	if e.Reason != journal.ReasonSuccess && (e.Attempt == 0 || e.Reason == journal.ReasonBreaker) {
-		b := breaker{e.Group, e.Instance, e.Breaker}
-		if failed, open := h.chance[b]; open && failed != byFault {
-			h.chance[b]++
 		}
 	}
 }
 
 func (h *History) before(e *journal.Event) {
 	succeeded, g := e.Reason == journal.ReasonSuccess, &h.groups[e.Group]
-	g.calls++
 	g.attempts += int64(e.Attempt)
 	g.failedAttempts += int64(e.Attempt)
 	if succeeded && e.Attempt > 0 {
@@ -173,13 +139,30 @@ func (h *History) before(e *journal.Event) {
 // patience is how long a call may run before it is hanging.
 func (h *History) patience() time.Duration { return max(2*h.longest, time.Second) }
 
+// binAt returns the empty bin that holds a time after the last fault. However long the
+// run, the first bins are a second wide at most, and none straddles the start of what is judged.
+func (h *History) binAt(at time.Duration) bin {
+	since, width := at-h.lastEnded.At, time.Millisecond
+	for (h.setup.Duration-h.lastEnded.At)/width > maxBins && (width < time.Second || since/width >= maxBins) {
+		width *= 10
+	}
+	b := bin{start: at - since%width}
+	b.end = b.start + width
+	if from := h.lastEnded.At + h.within; at < from {
+		b.end = min(b.end, from)
+	} else {
+		b.start = max(b.start, from)
+	}
+	return b
+}
+
 func (h *History) after(e *journal.Event) {
 	started, unfinished := e.At-e.Span, e.Reason == journal.ReasonUnfinished
 	hanging := e.Span > h.patience() && (unfinished || started < h.lastEnded.At)
 	switch {
 	case e.At < h.setup.Duration && !unfinished:
-		if n := len(h.bins); n == 0 || e.At-h.bins[n-1].start >= h.width {
-			h.bins = append(h.bins, bin{start: e.At - (e.At-h.lastEnded.At)%h.width})
+		if n := len(h.bins); n == 0 || e.At >= h.bins[n-1].end {
+			h.bins = append(h.bins, h.binAt(e.At))
 		}
 		h.bins[len(h.bins)-1].add(e.Reason == journal.ReasonSuccess && !hanging)
 	case hanging:

@@ -44,14 +44,14 @@ type period struct {
 	sums []Tally // of the bins before each
 }
 
-func (h *History) period(to float64) (p period, unjudged string) {
+func (h *History) period(to float64, v view) (p period, unjudged string) {
 	if !h.faulted {
 		return p, "no fault began"
 	}
 	if h.active > 0 || h.lastEnded.At >= h.setup.Duration {
 		return p, "the last fault lasted until no more calls were starting"
 	}
-	p = period{History: h, base: h.baseline(to), bins: h.bins}
+	p = period{History: h, base: h.baseline(to, v), bins: h.bins}
 	if p.base.Succeeded == 0 {
 		return p, "no call succeeded before the first fault"
 	}
@@ -60,7 +60,7 @@ func (h *History) period(to float64) (p period, unjudged string) {
 	drain := h.drain
 	drain.Failed = max(0, drain.Failed-int64(2*h.failureTime/float64(h.firstBegan.At+1)))
 	if drain.Calls() > 0 {
-		p.bins = append(slices.Clip(p.bins), bin{h.setup.Duration, drain})
+		p.bins = append(slices.Clip(p.bins), bin{h.setup.Duration, h.setup.Duration, drain})
 	}
 	p.sums = make([]Tally, len(p.bins)+1)
 	for i, b := range p.bins {
@@ -87,7 +87,7 @@ func (p *period) dip(i int) int {
 	}
 	for span := shortest; ; span *= 2 {
 		end := p.index(p.bins[i].start + span)
-		if p.base.short(p.sums[end].minus(p.sums[i])) {
+		if p.base.relapse(p.sums[end].minus(p.sums[i]), span) {
 			return end
 		}
 		if end == len(p.bins) {
@@ -109,13 +109,14 @@ func (p *period) hungGroup() int {
 // fails reports whether the calls from bin i on fall short as a whole.
 func (p *period) fails(i int) bool {
 	rest := p.rest(i)
-	return p.base.short(rest) || p.hung > 0 && rest.Succeeded == 0
+	return p.base.shortWhole(rest) || p.hung > 0 && rest.Succeeded == 0
 }
 
 // Judge says whether, from within after the last fault, the share of calls that
 // succeed stays at a share to of what it was before the first.
-func (h *History) Judge(within time.Duration, to float64) Finding {
-	p, unjudged := h.period(to)
+func (h *History) Judge(to float64) Finding {
+	within := h.within
+	p, unjudged := h.period(to, judged)
 	from := h.lastEnded.At + within
 	if unjudged == "" && from >= h.setup.Duration {
 		unjudged = "no more calls were starting " + within.String() + " after the last fault; lengthen the run or shorten within"
@@ -149,7 +150,7 @@ func (h *History) Judge(within time.Duration, to float64) Finding {
 		p.narrow(&f, first, end) // the fault's own outage was not over yet
 	}
 	switch deficit := p.base.deficit(f.After); {
-	case p.base.short(f.After):
+	case p.base.shortStretch(f.After):
 		f.Outcome = Short
 	case deficit > float64(f.After.Succeeded):
 		f.Outcome = Unclear
@@ -162,7 +163,7 @@ func (h *History) Judge(within time.Duration, to float64) Finding {
 // narrow makes f about the bins from i up to end.
 func (p *period) narrow(f *Finding, i, end int) {
 	f.After, f.Hung = p.sums[end].minus(p.sums[i]), 0
-	f.From, f.Until = p.bins[i].start, p.bins[end-1].start+p.width
+	f.From, f.Until = p.bins[i].start, p.bins[end-1].end
 }
 
 // turn returns where an outage that begins at bin i ends: at the peak of its running
@@ -181,7 +182,7 @@ func (p *period) turn(i int) int {
 
 // Recovery says when the share came back for good, or returns nil if the history cannot tell.
 func (h *History) Recovery(to float64) *journal.Recovery {
-	p, unjudged := h.period(to)
+	p, unjudged := h.period(to, sinceFault)
 	switch {
 	case unjudged != "":
 		return nil
@@ -196,7 +197,7 @@ func (h *History) Recovery(to float64) *journal.Recovery {
 	}
 	turn, at := p.turn(max(last, 0)), h.lastEnded.At
 	if turn > 0 {
-		at = p.bins[turn-1].start + h.width
+		at = p.bins[turn-1].end
 	}
 	lasted := h.setup.Duration-at >= min(shortest, (h.setup.Duration-h.lastEnded.At)/10)
 	switch {
