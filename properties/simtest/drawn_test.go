@@ -106,3 +106,33 @@ func TestADrawThatCannotRunFailsTheTest(t *testing.T) {
 	assert.Equal(t, []string{"TestLab.yaml"}, savedFiles(t))
 	assert.NoDirExists(t, "testdata/rapid")
 }
+
+func TestAnyDrawnFailureShrinksToAFileThatFailsAlike(t *testing.T) {
+	t.Parallel()
+	scenarios, failures := simtest.Scenarios(simtest.Space{Unsafe: true, MaxCallers: 20}), 0
+	for i := 0; failures < 12; i++ {
+		s := scenarios.Example(i)
+		s.Seed = uint64(i % 3) // a file must keep even the seed 0
+		r := simtest.Run(t, s)
+		if r.OK {
+			continue
+		}
+		failures++
+		f, err := properties.Shrink(t.Context(), s, properties.ShrinkOptions{Result: r, Work: 50_000})
+		require.NoError(t, err)
+		small, err := scenario.Parse("failure.yaml", []byte(f.Source), scenario.Options{})
+		require.NoError(t, err)
+		again := simtest.Run(t, small)
+		require.Equal(t, small.Digest, again.Digest, f.Source)
+		require.Equal(t, journal.Violated, again.Properties[f.Property].Verdict, f.Source)
+		assert.LessOrEqual(t, f.To.Callers, f.From.Callers)
+		assert.Equal(t, s.Checked(), small.Checked())
+		for name, c := range small.Clients {
+			assert.Equal(t, s.Clients[name].Policy, c.Policy)
+		}
+		for name, v := range small.Services {
+			was := s.Services[name]
+			assert.Equal(t, []any{was.Store, was.KeyTTL, was.Limiter}, []any{v.Store, v.KeyTTL, v.Limiter})
+		}
+	}
+}
