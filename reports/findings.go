@@ -82,13 +82,7 @@ func runFindings(r *journal.Result) []string {
 	if failed := t.calls - t.succeeded; failed == 0 {
 		say("Every call succeeded.")
 	} else {
-		most := slices.Max(t.failed[:])
-		reason := plots.Reasons[slices.Index(t.failed[:], most)]
-		why := fmt.Sprintf("the commonest reason was %q (%s)", reason, words.Int(most))
-		if most == failed {
-			why = fmt.Sprintf("the only reason was %q", reason)
-		}
-		say("%s of %s failed (%s); %s.", words.Int(failed), words.Count(t.calls, "call"), words.Percent(share(failed, t.calls)), why)
+		say("%s of %s failed (%s); %s.", words.Int(failed), words.Count(t.calls, "call"), words.Percent(share(failed, t.calls)), t.why())
 	}
 	if c := r.Clients[t.loaded]; c.Attempts > c.FirstAttempts {
 		peak := ""
@@ -98,6 +92,11 @@ func runFindings(r *journal.Result) []string {
 		say("Retries added %s to the traffic from %s%s.", words.Percent(share(c.Attempts-c.FirstAttempts, c.FirstAttempts)), t.loaded, peak)
 	} else {
 		say("Nothing was retried.")
+	}
+	if name := busiestBelow(r); name != "" {
+		if each := share(r.Services[name].Requests, t.calls); each > r.Clients[t.loaded].Load {
+			say("Through the tiers, %s got %s requests for each call.", name, words.Number(each))
+		}
 	}
 	if t.Unconfirmed > 0 {
 		settled := ""
@@ -111,6 +110,40 @@ func runFindings(r *journal.Result) []string {
 		say("%s of requests were wasted: served after their caller had gone.", words.Percent(wasted))
 	}
 	return out
+}
+
+// why names the commonest reason for which calls failed.
+func (t totals) why() string {
+	most := slices.Max(t.failed[:])
+	var reasons []string
+	for reason, n := range t.failed {
+		if n == most {
+			reasons = append(reasons, plots.Reasons[reason])
+		}
+	}
+	switch {
+	case len(reasons) > 1:
+		return fmt.Sprintf("the commonest reasons were %s (%s each)", quoted(reasons...), words.Int(most))
+	case most == t.calls-t.succeeded:
+		return "the only reason was " + quoted(reasons...)
+	}
+	return fmt.Sprintf("the commonest reason was %s (%s)", quoted(reasons...), words.Int(most))
+}
+
+// busiestBelow names the service with the most requests of those that another service calls, or is "" if there is none.
+func busiestBelow(r *journal.Result) (busiest string) {
+	if r == nil || r.Setup == nil {
+		return ""
+	}
+	for _, g := range r.Setup.Groups {
+		if !g.Downstream {
+			continue
+		}
+		if name := r.Setup.Services[g.Target].Name; busiest == "" || r.Services[name].Requests > r.Services[busiest].Requests {
+			busiest = name
+		}
+	}
+	return busiest
 }
 
 // notable is the share below which a cost is left to the tables.
@@ -229,7 +262,7 @@ func extremes(rows []journal.Row, value func(journal.Row) float64) (low, high jo
 	return low, high
 }
 
-// quoted lists variants, whose names would otherwise read as words of the sentence.
+// quoted lists names that would otherwise read as words of the sentence.
 func quoted(names ...string) string {
 	out := make([]string, len(names))
 	for i, name := range names {

@@ -3,6 +3,7 @@ package reports
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -93,17 +94,14 @@ func comparisonTable(c *journal.Comparison) table {
 		Note: "One seed, so no intervals.",
 	}
 	if len(c.Seeds) > 1 {
-		t.Note = "Means of " + words.Count(len(c.Seeds), "seed") + "; ± is the 95% confidence interval, where it is wide enough to show."
+		t.Note = "Means of " + words.Count(len(c.Seeds), "seed") + "; ± is the 95% confidence interval, if not tiny."
 	}
-	t.Note += " Load: attempts ÷ first attempts; its peak is the worst second before new calls stop. p99: of the calls that succeeded." +
-		" Wasted: requests served after their caller had gone. Unconfirmed: orders whose call never saw success."
-	estimate := func(e journal.Estimate, format func(float64) string) cell {
-		// Rounding leaves a tiny margin even of equal values.
-		if margin := format(e.Margin); e.Margin > 1e-9 && margin != format(0) && !strings.HasPrefix(margin, "<") {
-			return cell{Text: format(e.Mean), Margin: "±" + margin}
-		}
-		return cell{Text: format(e.Mean)}
+	if slices.ContainsFunc(c.Rows, func(r journal.Row) bool { return busiestBelow(r.First) != "" }) {
+		t.Note += " Load: attempts ÷ first attempts, multiplied through the tiers. Peak load: one tier's worst second before new calls stop."
+	} else {
+		t.Note += " Load: attempts ÷ first attempts; its peak is the worst second before new calls stop."
 	}
+	t.Note += " p99: of the calls that succeeded. Wasted: requests served after their caller had gone. Unconfirmed: orders whose call never saw success."
 	for _, row := range c.Rows {
 		p99, recovery := cell{Text: none}, cell{Text: none}
 		if row.Success.Mean > 0 {
@@ -126,6 +124,17 @@ func comparisonTable(c *journal.Comparison) table {
 	}
 	return t
 }
+
+// estimate leaves out a margin that the digits of its mean are too few to show.
+func estimate(e journal.Estimate, format func(float64) string) cell {
+	c := cell{Text: format(e.Mean)}
+	if margin := format(words.Round(e.Margin, 2)); e.Margin > e.Mean/2000 && !strings.HasPrefix(margin, "<") {
+		c.Margin = "±" + trailingZeros.ReplaceAllString(margin, "$1×")
+	}
+	return c
+}
+
+var trailingZeros = regexp.MustCompile(`(\.\d+?)0+×`)
 
 // verdictCell names every property that did not hold.
 func verdictCell(tallies map[string]journal.Tally) cell {

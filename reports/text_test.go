@@ -37,7 +37,8 @@ func stalled() *journal.Result {
 	return &journal.Result{
 		About: "Wrapped\nin its file.\n",
 		Setup: &journal.Setup{
-			Groups: []journal.Group{{Name: "web"}, {Name: "api", Downstream: true}},
+			Groups:   []journal.Group{{Name: "web"}, {Name: "api", Downstream: true, Target: 1}},
+			Services: []journal.Service{{Name: "api"}, {Name: "db"}},
 			Faults: []journal.Fault{
 				{Kind: "stall", Target: "db", Replica: -1, At: 20 * time.Second, For: time.Minute},
 				{Kind: "down", Target: "api", Replica: 1, At: 30 * time.Second, For: time.Second},
@@ -80,6 +81,10 @@ func TestSentencesOfARun(t *testing.T) {
 		`Calls that already had an order went on to make 1 duplicate.`: func(r *journal.Result) {
 			r.Services["api"] = journal.ServiceResult{Duplicates: 1}
 		},
+		`Through the tiers, db got 4.8 requests for each call.`: func(r *journal.Result) { r.Services["db"] = journal.ServiceResult{Requests: 9600} },
+		`500 of 2,000 calls failed (25.0%); the commonest reasons were "out of budget" and "deadline" (250 each).`: web(func(c *journal.ClientResult) {
+			c.Failed = journal.Failed{Budget: 250, Deadline: 250}
+		}),
 		`No call was made.`: func(r *journal.Result) { r.Clients = nil },
 		`1 of 2,000 calls failed (<0.1%); the only reason was "deadline".`: web(func(c *journal.ClientResult) {
 			c.Succeeded, c.Failed = 1999, journal.Failed{Deadline: 1}
@@ -130,7 +135,7 @@ func TestAComparisonSaysWhatItsSeedsShow(t *testing.T) {
 	}}
 	text := func() []string { return lines(t, func(w io.Writer) error { return reports.ComparisonText(w, c) }) }
 	assert.Subset(t, text(), []string{
-		`naive  25.0%  3.00×  4.00× ±0.250×  50ms  never  0  0%  violated: p, q (2 of 5 seeds)`,
+		`naive  25.0%  3.00×  4.00× ±0.25×  50ms  never  0  0%  violated: p, q (2 of 5 seeds)`,
 		`budget  90.0% ±1.0%  1.200×  2.00×  60ms  4s ±500ms  0  10.0%  all held`,
 		`With "naive", goodput never returned after the last fault.`,
 		`With "edge", goodput returned in only some runs.`,

@@ -1,11 +1,13 @@
 package browser_test
 
 import (
+	"bytes"
 	"crypto/sha512"
 	"encoding/base64"
 	"encoding/json"
 	"flag"
 	"fmt"
+	"image/png"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -132,9 +134,9 @@ func TestEveryChartIsDrawn(t *testing.T) {
 
 func (b tab) screenshot(name string) {
 	if *screenshots != "" {
-		png, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+		shot, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 		require.NoError(b.t, err)
-		require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), png, 0o644))
+		require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), shot, 0o644))
 	}
 }
 
@@ -253,7 +255,11 @@ func TestPicture(t *testing.T) {
 // picture writes the top of the page to docs/.
 func (b tab) picture(name string, width int64, height string) {
 	b.do(chromedp.EmulateViewport(width, eval[int64](b, "scrollTo(0, 0); Math.ceil("+height+")")))
-	png, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
+	shot, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 	require.NoError(b.t, err)
-	require.NoError(b.t, os.WriteFile(filepath.Join(checkout.Root(b.t), "docs", name), png, 0o644))
+	picture, err := png.Decode(bytes.NewReader(shot))
+	require.NoError(b.t, err)
+	var smaller bytes.Buffer
+	require.NoError(b.t, (&png.Encoder{CompressionLevel: png.BestCompression}).Encode(&smaller, picture))
+	require.NoError(b.t, os.WriteFile(filepath.Join(checkout.Root(b.t), "docs", name), smaller.Bytes(), 0o644))
 }

@@ -43,7 +43,7 @@ addEventListener("DOMContentLoaded", () => {
     // The ends of an axis are seldom round numbers.
     Object.assign(x.axisLabel, { showMinLabel: x.min === 0, showMaxLabel: false, formatter: v => String(+v.toPrecision(12)) });
     Object.assign(option.series.at(-1), { z: 5, silent: true }).markLine.precision = 9;
-    option.series.at(-1).markArea.z = 4;
+    option.markArea = { z: 4 }; // over the areas
     option.dataZoom = [{ type: "inside", disabled: true, filterMode: "none" }];
     option.toolbox = { top: -99, feature: { dataZoom: { yAxisIndex: false, filterMode: "none" } } };
   }

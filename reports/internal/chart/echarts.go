@@ -26,13 +26,13 @@ func (c *Chart) ECharts() ([]byte, error) {
 		AxisLine:  &opts.AxisLine{Show: opts.Bool(true), OnZero: opts.Bool(false)},
 	}
 	y := opts.YAxis{
-		Type: "value", SplitNumber: 5, MinInterval: c.Y.minInterval(),
+		Type: "value", SplitNumber: 4, MinInterval: c.Y.minInterval(),
 		SplitLine: &opts.SplitLine{Show: opts.Bool(true), LineStyle: &opts.LineStyle{Color: gridLine}},
 		AxisLabel: &opts.AxisLabel{Show: opts.Bool(true), Color: ink},
 		AxisLine:  &opts.AxisLine{Show: opts.Bool(false)},
 	}
 	if c.Y.Max > 0 {
-		y.Max = c.Y.Max
+		y.Max, y.SplitNumber = c.Y.Max, 5 // which divides more round numbers
 	}
 	if c.Y.Log {
 		y.Type, y.Min = "log", 1
