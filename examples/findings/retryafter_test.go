@@ -1,3 +1,4 @@
+//nolint:bodyclose // *http.Response is only a type argument here
 package findings
 
 import (

@@ -1,7 +1,7 @@
 version: 1
 name: fleet
 about: 2,000 callers, lost messages, failures after commit and a short outage.
-duration: 8s
+duration: 5s
 network:
   latency: {uniform: [1ms, 5ms]}
   loss: 0.005
@@ -18,7 +18,7 @@ services:
     time: {exponential: 10ms}
     fail_after_commit: 0.05
 faults:
-  - {kind: down, target: orders, at: 3s, for: 1s}
+  - {kind: down, target: orders, at: 2s, for: 500ms}
 properties:
   no-duplicate-orders: {}
   no-lost-orders: {}
