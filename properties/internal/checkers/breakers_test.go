@@ -40,12 +40,12 @@ func TestSingleProbe(t *testing.T) {
 		{"a success does not answer a later opening", violated, 0, two, nil, probing.then(opened(1011), got(1012, 1, 1, 200), send(1013, 2, 1), send(1013, 3, 1))},
 		{"a second opening", violated, 0, two, nil, probing.then(got(1020, 1, 1, 200), closed(1020), opened(1030), send(2030, 2, 1), send(2030, 3, 1))},
 
-		{"another instance", untried, 0, "", nil, probing.then(send(1011, 2, 1).instance(1), send(1011, 3, 1).instance(1))},
-		{"a probe for each replica", untried, 0, "", perReplica, probing.then(opened(1010).breaker(1), send(2010, 2, 1).breaker(1))},
-		{"two for one replica", violated, 0, "app[0] (calling api[1]) had 2", perReplica, steps{opened(10).breaker(1), send(1010, 1, 1).breaker(1), send(1010, 2, 1).breaker(1)}},
+		{"another instance", untried, 0, "", nil, probing.then(send(1011, 2, 1).otherInstance(), send(1011, 3, 1).otherInstance())},
+		{"a probe for each replica", untried, 0, "", perReplica, probing.then(opened(1010).otherBreaker(), send(2010, 2, 1).otherBreaker())},
+		{"two for one replica", violated, 0, "app[0] (calling api[1]) had 2", perReplica, steps{opened(10).otherBreaker(), send(1010, 1, 1).otherBreaker(), send(1010, 2, 1).otherBreaker()}},
 
 		{"a restart closes it", untried, 0, "", nil, below.then(restarted(1020)).then(twoBelow...)},
-		{"another replica's does not", violated, 0, "api[0] had 2", nil, below.then(restarted(1020).replica(1)).then(twoBelow...)},
+		{"another replica's does not", violated, 0, "api[0] had 2", nil, below.then(restarted(1020).otherReplica()).then(twoBelow...)},
 		{"nor its target's", violated, 0, two, nil, probing.then(restarted(1020), send(1030, 2, 1))},
 
 		{"a plug-in that reports nothing", untried, 0, "app does not report its breaker's changes", nil, steps{refused(1, 1, byBreaker)}},
@@ -101,10 +101,10 @@ func TestBreakerCooldown(t *testing.T) {
 		{"a timer closes it", violated, 0, unprobed, nil, probing.then(closed(1015))},
 		{"a timer closes it after a neutral probe", violated, 0, unprobed, nil, probing.then(got(1020, 1, 1, 400), closed(5000))},
 
-		{"another instance", untried, 0, "", nil, open.then(send(20, 1, 1).instance(1))},
-		{"another replica", untried, 0, "", perReplica, open.then(send(20, 1, 1).breaker(1))},
+		{"another instance", untried, 0, "", nil, open.then(send(20, 1, 1).otherInstance())},
+		{"another replica", untried, 0, "", perReplica, open.then(send(20, 1, 1).otherBreaker())},
 		{"a restart closes it", untried, 0, "", nil, steps{opened(10).serving(1), restarted(20), send(30, 1, 1).serving(1)}},
-		{"another replica's does not", violated, 0, "api[0] sent", nil, steps{opened(10).serving(1), restarted(20).replica(1), send(30, 1, 1).serving(1)}},
+		{"another replica's does not", violated, 0, "api[0] sent", nil, steps{opened(10).serving(1), restarted(20).otherReplica(), send(30, 1, 1).serving(1)}},
 
 		{"a hosted call that sends nothing", held, 1, "", hosted, open.then(over(20, 1, 0, journal.ReasonAttempts))},
 		{"a hosted probe within the slack", untried, 0, "", hosted, open.then(halfOpened(1009), send(1010, 1, 1).plus(-time.Microsecond))},

@@ -56,7 +56,7 @@ func event(kind journal.Kind, at, call, attempt int) step {
 func started(at, call int) step       { return event(journal.CallStarted, at, call, 0) }
 func send(at, call, attempt int) step { return event(journal.AttemptSent, at, call, attempt) }
 func arrived(at, call int) step       { return event(journal.RequestArrived, at, call, 1) }
-func working(at, call int) step       { return event(journal.WorkStarted, at, call, 1) }
+func working(at int) step             { return event(journal.WorkStarted, at, 1, 1) }
 func admitted(at int) step            { return event(journal.RequestAdmitted, at, 1, 1) }
 func served(at, call int) step        { return event(journal.RequestEnded, at, call, 1) }
 func restarted(at int) step           { return event(journal.Restarted, at, 0, 0) }
@@ -116,9 +116,9 @@ func throttled(at int) step {
 }
 
 func (s step) plus(d time.Duration) step   { s.At += d; return s }
-func (s step) instance(i int32) step       { s.Instance = i; return s }
-func (s step) replica(i int32) step        { s.Replica = i; return s }
-func (s step) breaker(i int32) step        { s.Breaker = i; return s }
+func (s step) otherInstance() step         { s.Instance = 1; return s }
+func (s step) otherReplica() step          { s.Replica = 1; return s }
+func (s step) otherBreaker() step          { s.Breaker = 1; return s }
 func (s step) request(n uint64) step       { s.Request = n; return s }
 func (s step) attempts(n int32) step       { s.Attempt = n; return s }
 func (s step) key(k journal.ID) step       { s.Key = k; return s }

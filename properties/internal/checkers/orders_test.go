@@ -8,13 +8,13 @@ import (
 
 func TestNoDuplicateOrders(t *testing.T) {
 	ordered := steps{arrived(1, 1), committed(2, 1, 1), served(2, 1)}
-	handled := steps{arrived(1, 1).request(1), working(1, 1).request(1), committed(2, 1, 1).request(1)}
+	handled := steps{arrived(1, 1).request(1), working(1).request(1), committed(2, 1, 1).request(1)}
 	judgeAll(t, "no-duplicate-orders", Settings{}, []history{
 		{"one request a call", untried, 0, "", nil, ordered.then(arrived(3, 2), committed(4, 2, 2), served(4, 2))},
 		{"a retry of what left nothing behind", untried, 0, "", nil, steps{arrived(1, 1), served(2, 1), arrived(3, 1), committed(4, 1, 1)}},
 		{"a replay", held, 1, "", nil, ordered.then(arrived(3, 1), served(4, 1))},
 		{"a second order", violated, 0, "call 1 of app[0] made two orders at api", nil, ordered.then(arrived(3, 1), committed(4, 1, 2))},
-		{"under another key, at another replica", violated, 0, "two orders", nil, ordered.then(committed(4, 1, 2).key(9).replica(1))},
+		{"under another key, at another replica", violated, 0, "two orders", nil, ordered.then(committed(4, 1, 2).key(9).otherReplica())},
 		{"after its caller had gone", violated, 0, "two orders", nil, ordered.then(told(3, 1, 1), committed(9000, 1, 2))},
 		{"across a crash", violated, 0, "two orders", nil, ordered.then(restarted(3), committed(4, 1, 2))},
 
@@ -28,9 +28,9 @@ func TestNoDuplicateOrders(t *testing.T) {
 		{"a read risks nothing", untried, 0, "", hosted, ordered.then(arrived(3, 1).read(), served(4, 1).read())},
 		{"unless it commits", violated, 0, "two orders", hosted, ordered.then(arrived(3, 1).read(), committed(4, 1, 2).read())},
 
-		{"a handler that raced", held, 1, "", handler, handled.then(arrived(3, 1).request(2), working(3, 1).request(2))},
-		{"a handler that never did", held, 1, "no race was tried", handler, handled.then(served(2, 1).request(1), arrived(3, 1).request(2), working(3, 1).request(2))},
-		{"a handler that reports no commits", untried, 0, "the handler of api reported no order", handler, steps{arrived(1, 1), working(1, 1), arrived(2, 1), working(2, 1)}},
+		{"a handler that raced", held, 1, "", handler, handled.then(arrived(3, 1).request(2), working(3).request(2))},
+		{"a handler that never did", held, 1, "no race was tried", handler, handled.then(served(2, 1).request(1), arrived(3, 1).request(2), working(3).request(2))},
+		{"a handler that reports no commits", untried, 0, "the handler of api reported no order", handler, steps{arrived(1, 1), working(1), arrived(2, 1), working(2)}},
 	})
 }
 

@@ -41,7 +41,7 @@ func TestRetryLoad(t *testing.T) {
 		{"banked credit", violated, 0, "sent 2 retries from 30.000s on", nil, slices.Concat(firsts(0, 1000), firsts(25_000, 5), retries(30_000, 2))},
 		{"credit spent twice", violated, 0, "sent 2 retries", nil, slices.Concat(firsts(0, 5), retries(1, 1), retries(9000, 1))},
 		{"the oldest credit goes first", held, 2, "", nil, slices.Concat(firsts(0, 5), firsts(8000, 5), retries(9000, 1), retries(17_000, 1))},
-		{"instances share", held, 1, "", nil, firsts(0, 5).then(retry.instance(1))},
+		{"instances share", held, 1, "", nil, firsts(0, 5).then(retry.otherInstance())},
 		{"groups do not", violated, 0, "api sent 1 retry", nil, firsts(0, 5).then(retry.serving(1))},
 		{"a restart brings no reserve that the property lacks", violated, 0, "api sent 2 retries", reserveOf(100),
 			downstream(firsts(0, 5).then(retry)).then(restarted(30), send(40, 1, 2).serving(1))},
@@ -52,7 +52,7 @@ func TestRetryLoadWithAReserve(t *testing.T) {
 	restart := downstream(retries(0, 2)).then(restarted(10))
 	judgeAll(t, "retry-load", Settings{Max: 1.2, Window: 10 * time.Second, Reserve: 2}, []history{
 		{"borrowed", held, 2, "", nil, retries(0, 2)},
-		{"once for the whole group", violated, 0, "and a reserve of 2", nil, retries(0, 2).then(send(0, 2, 2).instance(1))},
+		{"once for the whole group", violated, 0, "and a reserve of 2", nil, retries(0, 2).then(send(0, 2, 2).otherInstance())},
 		{"time does not pay it back", violated, 0, "3 retries", nil, retries(0, 2).then(send(50_000, 1, 2))},
 		{"first attempts do", held, 3, "", nil, slices.Concat(retries(0, 2), firsts(1, 5), retries(50_000, 1))},
 		{"a restart brings a new one", held, 4, "", reserveOf(2), restart.then(downstream(retries(20, 2))...)},
@@ -134,11 +134,11 @@ func TestRateLimit(t *testing.T) {
 		{"a token on time", held, 1, "", nil, burst.then(throttled(50), admitted(100), admitted(200))},
 		{"a nanosecond early", violated, 0, "in 99.999999ms", nil, burst.then(admitted(100).plus(-1))},
 		{"tokens saved past the burst", violated, 0, "admitted 3 requests", nil, burst.then(admitted(9000), admitted(9000), admitted(9000))},
-		{"another key", untried, 0, "", nil, burst.then(admitted(0).instance(1))},
-		{"another replica", untried, 0, "", nil, burst.then(admitted(0).replica(1))},
+		{"another key", untried, 0, "", nil, burst.then(admitted(0).otherInstance())},
+		{"another replica", untried, 0, "", nil, burst.then(admitted(0).otherReplica())},
 		{"a restart fills the bucket", untried, 0, "", nil, burst.then(restarted(1), admitted(1), admitted(1))},
 		{"only once", violated, 0, "admitted 3", nil, burst.then(restarted(1), admitted(1), admitted(1), admitted(1))},
-		{"and only its own", violated, 0, "admitted 3", nil, burst.then(restarted(1).replica(1), admitted(1))},
+		{"and only its own", violated, 0, "admitted 3", nil, burst.then(restarted(1).otherReplica(), admitted(1))},
 		{"a tiny rate", violated, 0, "admitted 3", func(s *journal.Setup) { s.Services[0].Rate = 1e-10 }, burst.then(admitted(59_000))},
 		{"a plug-in with no declared rate", untried, 0, "db declares no rate", nil, steps{admitted(0).serving(1), throttled(0).serving(1)}},
 	})

@@ -32,7 +32,7 @@ func (c *recovers) Finish(end time.Duration) journal.PropertyResult {
 		percent(f.After.Succeeded, f.After.Calls()), share(c.to), before)
 	switch f.Outcome {
 	case recovery.Unclear:
-		c.caveat(after + ", but that is too few calls to rule out chance")
+		c.caveat(after + ", but the calls are too few or too uneven to rule out chance")
 		return c.Verdict.Finish(end)
 	case recovery.WithinChance:
 		c.caveat(after + ", but by no more than chance explains")

@@ -117,7 +117,7 @@ func TestRecovers(t *testing.T) {
 		},
 
 		"a few calls, a little short": {course{every: 2000, fate: during(20, end, failing(5), healthy)}, held, "no more than chance explains", unknown},
-		"a few calls, far short":      {course{every: 15_000, fate: during(20, end, dead, healthy)}, untried, "too few calls to rule out chance", unknown},
+		"a few calls, far short":      {course{every: 15_000, fate: during(20, end, dead, healthy)}, untried, "too few or too uneven", unknown},
 		"no success before":           {course{fate: during(0, 25, dead, healthy)}, untried, "no call succeeded before", unknown},
 		"no call after":               {course{fate: during(50, end, always(noCall), healthy)}, untried, "no call ended 30s or more after", 0},
 		"too short a run":             {course{fate: healthy, setup: func(s *journal.Setup) { s.Duration = 55 * time.Second }}, untried, "lengthen the run", 0},

@@ -18,7 +18,7 @@ type Outcome uint8
 const (
 	Reached      Outcome = iota
 	WithinChance         // short of the target, by no more than chance explains
-	Unclear              // under half the target, and even that could be chance
+	Unclear              // under three quarters of the target, and even that could be chance
 	Short                // in some stretch, by more than chance explains
 	AllHung              // every caller of Group was left hanging
 )
@@ -152,7 +152,7 @@ func (h *History) Judge(to float64) Finding {
 	switch deficit := p.base.deficit(f.After); {
 	case p.base.shortStretch(f.After):
 		f.Outcome = Short
-	case deficit > float64(f.After.Succeeded):
+	case 3*deficit > float64(f.After.Succeeded):
 		f.Outcome = Unclear
 	case deficit > 0:
 		f.Outcome = WithinChance
