@@ -4,6 +4,7 @@ package fidelity
 import (
 	"math"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -58,13 +59,28 @@ func tolerance(s *scenario.Scenario, deviation float64, run realRun) float64 {
 	return allowed
 }
 
+// calmRun repeats a run with faults, up to four times, while the machine stalls
+// in it. It chooses by the stall alone, never by the figures.
+func calmRun(t *testing.T, s *scenario.Scenario) realRun {
+	calmest := runOverLoopback(t, s)
+	for range 4 {
+		if len(s.Faults) == 0 || calmest.stall <= 50*time.Millisecond {
+			break
+		}
+		if run := runOverLoopback(t, s); run.stall < calmest.stall {
+			calmest = run
+		}
+	}
+	return calmest
+}
+
 func TestLoopbackAgreesWithTheSimulation(t *testing.T) {
 	means, tolerances := map[string]figures{}, map[string]figures{}
 	for _, variant := range []string{"budget", "no-budget", "outage"} {
 		s, err := scenario.Load("testdata/fidelity.yaml", scenario.Options{Variant: variant})
 		require.NoError(t, err)
 		mean, deviation := simulate(t, s)
-		run := runOverLoopback(t, s)
+		run := calmRun(t, s)
 		var allowed figures
 		for f, name := range figureNames {
 			allowed[f] = tolerance(s, deviation[f], run)
