@@ -33,7 +33,8 @@ func ExampleError() {
 		return &policies.Failure{Status: 503}
 	})
 
-	if e, ok := errors.AsType[*policies.Error](err); ok && e.MayHaveRun {
+	var e *policies.Error
+	if errors.As(err, &e) && e.MayHaveRun {
 		fmt.Println("look up", e.Key)
 	}
 	fmt.Println(errors.Is(err, policies.ErrAttempts))
