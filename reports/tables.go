@@ -129,12 +129,12 @@ func comparisonTable(c *journal.Comparison) table {
 func estimate(e journal.Estimate, format func(float64) string) cell {
 	c := cell{Text: format(e.Mean)}
 	if margin := format(words.Round(e.Margin, 2)); e.Margin > e.Mean/2000 && !strings.HasPrefix(margin, "<") {
-		c.Margin = "±" + trailingZeros.ReplaceAllString(margin, "$1×")
+		c.Margin = "±" + trailingZeros.ReplaceAllString(margin, "$1$2")
 	}
 	return c
 }
 
-var trailingZeros = regexp.MustCompile(`(\.\d+?)0+×`)
+var trailingZeros = regexp.MustCompile(`(?:(\.\d*[1-9])|\.)0*([×%])$`)
 
 // verdictCell names every property that did not hold.
 func verdictCell(tallies map[string]journal.Tally) cell {

@@ -136,7 +136,7 @@ func TestAComparisonSaysWhatItsSeedsShow(t *testing.T) {
 	text := func() []string { return lines(t, func(w io.Writer) error { return reports.ComparisonText(w, c) }) }
 	assert.Subset(t, text(), []string{
 		`naive  25.0%  3.00×  4.00× ±0.25×  50ms  never  0  0%  violated: p, q (2 of 5 seeds)`,
-		`budget  90.0% ±1.0%  1.200×  2.00×  60ms  4s ±500ms  0  10.0%  all held`,
+		`budget  90.0% ±1%  1.200×  2.00×  60ms  4s ±500ms  0  10.0%  all held`,
 		`With "naive", goodput never returned after the last fault.`,
 		`With "edge", goodput returned in only some runs.`,
 		`Recovery took from 2s (breaker) to 4s (budget).`,

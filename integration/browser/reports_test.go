@@ -1,13 +1,11 @@
 package browser_test
 
 import (
-	"bytes"
 	"crypto/sha512"
 	"encoding/base64"
 	"encoding/json"
 	"flag"
 	"fmt"
-	"image/png"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -243,13 +241,13 @@ func TestTheLinkedScriptLoads(t *testing.T) {
 	assert.Equal(t, len(eval[[]string](b, drawn)), eval[int](b, `document.querySelectorAll(".echart svg").length`))
 }
 
-// The picture is the top of the page, down to the end of the second chart.
+// The picture is the top of the page, down to the end of the first chart.
 func TestPicture(t *testing.T) {
 	if !*update {
 		t.Skip("pass -update to write the pictures in docs/")
 	}
 	b := openFile(chromium(t), t, report(t, checkout.Build(t), echarts(t), "compare", "retry-storm"), 1048, false)
-	b.picture("retry-storm.png", 1048, `document.querySelectorAll("figure")[1].getBoundingClientRect().bottom + 12`)
+	b.picture("retry-storm.png", 1048, `document.querySelector("figure").getBoundingClientRect().bottom + 12`)
 }
 
 // picture writes the top of the page to docs/.
@@ -257,9 +255,5 @@ func (b tab) picture(name string, width int64, height string) {
 	b.do(chromedp.EmulateViewport(width, eval[int64](b, "scrollTo(0, 0); Math.ceil("+height+")")))
 	shot, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 	require.NoError(b.t, err)
-	picture, err := png.Decode(bytes.NewReader(shot))
-	require.NoError(b.t, err)
-	var smaller bytes.Buffer
-	require.NoError(b.t, (&png.Encoder{CompressionLevel: png.BestCompression}).Encode(&smaller, picture))
-	require.NoError(b.t, os.WriteFile(filepath.Join(checkout.Root(b.t), "docs", name), smaller.Bytes(), 0o644))
+	require.NoError(b.t, os.WriteFile(filepath.Join(checkout.Root(b.t), "docs", name), shot, 0o644))
 }
