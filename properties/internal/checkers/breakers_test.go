@@ -49,6 +49,8 @@ func TestSingleProbe(t *testing.T) {
 		{"nor its target's", violated, 0, two, nil, probing.then(restarted(1020), send(1030, 2, 1))},
 
 		{"a plug-in that reports nothing", untried, 0, "app does not report its breaker's changes", nil, steps{refused(1, 1, byBreaker)}},
+		{"an earlier hosted call gives up unsent", held, 1, "", hosted, probing.then(over(1011, 2, 0, byBreaker).lasting(5 * ms))},
+		{"an earlier one that had sent", untried, 0, "", hosted, probing.then(over(1011, 2, 1, journal.ReasonAttempts).lasting(5 * ms))},
 		{"a hosted call starts", held, 1, "", hosted, probing.then(started(1011, 2), over(1011, 2, 0, byBreaker))},
 	})
 }
@@ -62,6 +64,7 @@ func TestSingleProbeInferred(t *testing.T) {
 	two := call(2000, 5).then(call(2001, 6)...)
 	judgeAll(t, "single-probe", Settings{}, []history{
 		{"no refusal", untried, 0, guess, inferred, failed.then(two...)},
+		{"a call that is merely slow to end", untried, 0, guess, inferred, failed.then(call(3, 2)...).then(timedOut(500, 2, 1), over(500, 2, 1, journal.ReasonAttempts)).then(two...)},
 		{"no failure before it", untried, 0, guess, inferred, steps{started(3, 2), over(3, 2, 0, journal.ReasonAttempts)}.then(two...)},
 		{"an answer from a cache", untried, 0, guess, inferred, failed.then(started(3, 2), over(3, 2, 0, journal.ReasonSuccess)).then(two...)},
 		{"one probe", held, 1, guess, inferred, kept},

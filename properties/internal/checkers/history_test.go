@@ -115,18 +115,19 @@ func throttled(at int) step {
 	return s
 }
 
-func (s step) plus(d time.Duration) step   { s.At += d; return s }
-func (s step) otherInstance() step         { s.Instance = 1; return s }
-func (s step) otherReplica() step          { s.Replica = 1; return s }
-func (s step) otherBreaker() step          { s.Breaker = 1; return s }
-func (s step) request(n uint64) step       { s.Request = n; return s }
-func (s step) attempts(n int32) step       { s.Attempt = n; return s }
-func (s step) key(k journal.ID) step       { s.Key = k; return s }
-func (s step) body(b uint64) step          { s.Body = b; return s }
-func (s step) read() step                  { s.ReadOnly = true; return s }
-func (s step) copied() step                { s.Duplicate = true; return s }
-func (s step) probe() step                 { s.Probe = true; return s }
-func (s step) asking(d time.Duration) step { s.RetryAfter = d; return s }
+func (s step) plus(d time.Duration) step    { s.At += d; return s }
+func (s step) otherInstance() step          { s.Instance = 1; return s }
+func (s step) otherReplica() step           { s.Replica = 1; return s }
+func (s step) otherBreaker() step           { s.Breaker = 1; return s }
+func (s step) request(n uint64) step        { s.Request = n; return s }
+func (s step) attempts(n int32) step        { s.Attempt = n; return s }
+func (s step) lasting(d time.Duration) step { s.Span = d; return s }
+func (s step) key(k journal.ID) step        { s.Key = k; return s }
+func (s step) body(b uint64) step           { s.Body = b; return s }
+func (s step) read() step                   { s.ReadOnly = true; return s }
+func (s step) copied() step                 { s.Duplicate = true; return s }
+func (s step) probe() step                  { s.Probe = true; return s }
+func (s step) asking(d time.Duration) step  { s.RetryAfter = d; return s }
 
 // serving makes it an event of one of api's calls to db, for a call of app.
 func (s step) serving(origin journal.ID) step {

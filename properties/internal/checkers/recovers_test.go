@@ -83,6 +83,12 @@ func during(from, to float64, then, usual fate) fate {
 func TestRecovers(t *testing.T) {
 	const never, unknown, end = -1, -2, 1e9
 	dead, open := always(failure), always(byBreaker)
+	probing := func(at, _ int) journal.Reason {
+		if at%1000 == 990 {
+			return failure
+		}
+		return byBreaker
+	}
 	queued := func(s *journal.Setup) { s.Services[0].Workers = 1 }
 	for name, c := range map[string]struct {
 		course
@@ -105,6 +111,8 @@ func TestRecovers(t *testing.T) {
 
 		"a breaker opens by chance":     {course{fate: during(70, 73, open, failing(5))}, held, "", 0},
 		"with no failures to open it":   {course{fate: during(70, 73, open, healthy)}, violated, "from 70.000s to 73.000s", 48},
+		"its probes fail by chance":     {course{fate: during(70, 74, probing, failing(5))}, held, "no more than chance explains", 0},
+		"its probes fail for good":      {course{fate: during(60, end, probing, failing(5))}, violated, "short of 90% of the 75%", never},
 		"a breaker sticks":              {course{fate: during(20, end, open, failing(5))}, violated, "0 of 3500 calls", never},
 		"a breaker sticks later":        {course{fate: during(60, end, open, failing(5))}, violated, "short of 90% of the 75%", never},
 		"a breaker is no excuse unused": {course{fate: during(20, end, failing(10), failing(5))}, violated, "(50%)", never},

@@ -123,6 +123,8 @@ func TestBackoff(t *testing.T) {
 		{"a slow retry is no wait", held, 1, "", nil, waits(100).then(told(5000, 1, 1).attempts(2))},
 
 		{"none is declared", untried, 0, "app declares no backoff", jitter(""), waits(5000)},
+		{"a hosted call that is slow to return", untried, 0, "", hosted, failed.then(over(5000, 1, 1, journal.ReasonAttempts))},
+		{"one that never does", violated, 0, "waited 59.99s", hosted, failed.then(over(60_000, 1, 1, journal.ReasonUnfinished))},
 		{"a hedge", untried, 0, "1 retry left before the previous attempt had failed", hosted, steps{send(0, 1, 1), send(5, 1, 2)}},
 		{"within the slack", held, 1, "", hosted, failed.then(send(110, 1, 2).plus(time.Microsecond))},
 	})
