@@ -4,9 +4,9 @@ import "math/bits"
 
 const (
 	tickBits = 16 // a tick is about 65µs
-	slotBits = 12
+	slotBits = 10
 	slots    = 1 << slotBits
-	levels   = 4 // 16 + 4×12 bits cover every time
+	levels   = 5 // 16 + 5×10 bits cover every time
 
 	// Up to this many timers a heap alone is as fast, and a small run is spared
 	// the wheel's allocation.
@@ -111,8 +111,11 @@ func (q *queue) turn() bool {
 		l.lists[slot] = nil
 		for t != nil {
 			next := t.next
-			t.link = nil
-			q.add(t)
+			if t.link = nil; n == 0 {
+				q.near.push(t)
+			} else {
+				q.add(t)
+			}
 			t = next
 		}
 		return true
