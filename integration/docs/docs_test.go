@@ -95,8 +95,9 @@ func TestCommandsRun(t *testing.T) {
 
 func TestLinksLeadSomewhere(t *testing.T) {
 	link := regexp.MustCompile(`\]\(([^):#]*)(#[^)]*)?\)`)
+	code := regexp.MustCompile("(?s)```.*?```")
 	eachPage(t, func(t *testing.T, path, text string) {
-		for _, m := range link.FindAllStringSubmatch(text, -1) {
+		for _, m := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
 			target := path
 			if m[1] != "" {
 				target = filepath.Join(filepath.Dir(path), m[1])
