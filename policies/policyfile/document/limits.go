@@ -1,6 +1,7 @@
 package document
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/goccy/go-yaml/token"
@@ -42,6 +43,9 @@ func screen(all token.Tokens) *flaw {
 	levels, empty := []level{{column: -1}}, 0
 	for i, t := range tokens {
 		line, top := t.Position.Line, &levels[len(levels)-1]
+		if bad := oddSpace(tokens, i); bad != nil {
+			return bad
+		}
 		switch t.Type {
 		case token.MappingKeyType:
 			return flawAt(line, `"? " starts a complex key; write key: value, or quote the text`)
@@ -87,6 +91,23 @@ func screen(all token.Tokens) *flaw {
 		}
 	}
 	return nil
+}
+
+// falseSeparator matches a space other than ASCII's where YAML would give that one a meaning.
+var falseSeparator = regexp.MustCompile(`(?:^-?|:)([^\PZ ])`)
+
+// oddSpace names a space that came with text pasted from a page, and that YAML takes for a letter.
+func oddSpace(tokens token.Tokens, i int) *flaw {
+	t := tokens[i]
+	if t.Type != token.StringType || i > 0 && (tokens[i-1].Type == token.LiteralType || tokens[i-1].Type == token.FoldedType) {
+		return nil
+	}
+	match := falseSeparator.FindStringSubmatch(t.Value)
+	if match == nil {
+		return nil
+	}
+	return flawAt(t.Position.Line, "%q has a no-break or other special space (%U), which YAML takes for text; type a plain space, or quote the text",
+		clip(t.Value), []rune(match[1])[0])
 }
 
 // onlyDocument returns the tokens that have a meaning, if they are all in one document.
