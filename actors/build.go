@@ -76,6 +76,7 @@ func describePolicy(p *Policy) journal.Policy {
 	if p.Breaker != nil {
 		b := p.Breaker.WithDefaults()
 		d.Failures, d.Cooldown = b.Failures, min(b.Cooldown, b.CooldownCap)
+		d.CountsCalls = b.Counts == policies.CountsCalls
 	}
 	return d
 }

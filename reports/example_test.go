@@ -29,10 +29,10 @@ func Example() {
 	// retry-load  held  exercised 10 times
 	//
 	// client  calls  succeeded  attempts  load    peak load  p50   p99   breaker trips
-	// web     100    100%       110       1.100×  1.500×     12ms  80ms  0
+	// web     100    100%       110       1.100×  1.50×      12ms  80ms  0
 	//
 	// Every call succeeded.
-	// Retries added 10.0% to the traffic from web; in its worst second the load was 1.500×.
+	// Retries added 10.0% to the traffic from web; in its worst second the load was 1.50×.
 }
 
 func ExampleReadJSONLines() {

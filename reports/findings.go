@@ -87,7 +87,7 @@ func runFindings(r *journal.Result) []string {
 	if c := r.Clients[t.loaded]; c.Attempts > c.FirstAttempts {
 		peak := ""
 		if c.PeakLoadBeforeDrain > c.Load { // not so if the retries came in the drain
-			peak = "; in its worst second the load was " + words.Times(c.PeakLoadBeforeDrain)
+			peak = "; in its worst second the load was " + words.PeakLoad(c.PeakLoadBeforeDrain)
 		}
 		say("Retries added %s to the traffic from %s%s.", words.Percent(share(c.Attempts-c.FirstAttempts, c.FirstAttempts)), t.loaded, peak)
 	} else {
@@ -216,12 +216,14 @@ func comparisonFindings(c *journal.Comparison) []string {
 		}
 	}
 	if len(c.Rows) > 1 {
-		if low, high := extremes(c.Rows, func(r journal.Row) float64 { return r.Load.Mean }); differ(low.Load, high.Load) {
-			say("Load ranged from %s (%s) to %s (%s).", words.Times(low.Load.Mean), low.Name, words.Times(high.Load.Mean), high.Name)
+		ranged := func(what string, figure func(journal.Row) journal.Estimate, format func(float64) string) {
+			low, high := extremes(c.Rows, func(r journal.Row) float64 { return figure(r).Mean })
+			if from, to := format(figure(low).Mean), format(figure(high).Mean); from != to && differ(figure(low), figure(high)) {
+				say("%s ranged from %s (%s) to %s (%s).", what, from, low.Name, to, high.Name)
+			}
 		}
-		if low, high := extremes(c.Rows, func(r journal.Row) float64 { return r.Success.Mean }); differ(low.Success, high.Success) {
-			say("Success ranged from %s (%s) to %s (%s).", words.Percent(low.Success.Mean), low.Name, words.Percent(high.Success.Mean), high.Name)
-		}
+		ranged("Load", func(r journal.Row) journal.Estimate { return r.Load }, words.Load)
+		ranged("Success", func(r journal.Row) journal.Estimate { return r.Success }, words.Percent)
 	}
 	if len(safe) > 0 {
 		if _, best := extremes(safe, func(r journal.Row) float64 { return r.Success.Mean }); best.Success.Mean < 1 {
@@ -229,8 +231,37 @@ func comparisonFindings(c *journal.Comparison) []string {
 			if best.Unconfirmed.Mean > 0 {
 				cost += " and " + words.Percent(best.Unconfirmed.Mean) + " of orders went unconfirmed"
 			}
-			say("Even with %s, where every property held, %s.", quoted(best.Name), cost)
+			with := "Even with"
+			if slices.ContainsFunc(c.Rows, func(r journal.Row) bool { return r.Success.Mean > best.Success.Mean }) {
+				with = "With" // or it would pass for the best there is
+			}
+			say("%s %s, where every property held, %s.", with, quoted(best.Name), cost)
 		}
+	}
+	return out
+}
+
+// comparisonWarnings gives those of the first seed, each once, with the rows that it is about.
+func comparisonWarnings(c *journal.Comparison) []string {
+	const most = 5
+	var texts []string
+	rows := map[string][]string{}
+	for _, row := range c.Rows {
+		if row.First == nil {
+			continue
+		}
+		for _, text := range row.First.Warnings {
+			if rows[text] = append(rows[text], row.Name); len(rows[text]) == 1 {
+				texts = append(texts, text)
+			}
+		}
+	}
+	var out []string
+	for _, text := range texts[:min(most, len(texts))] {
+		out = append(out, "with "+quoted(rows[text]...)+", "+text)
+	}
+	if len(texts) > most {
+		out = append(out, more(len(texts)-most))
 	}
 	return out
 }

@@ -83,8 +83,8 @@ func tiles(r *journal.Result) []tile {
 	}
 	out := []tile{
 		{words.Percent(share(t.succeeded, t.calls)), "succeeded", "of " + words.Count(t.calls, "call")},
-		{words.Times(r.Clients[t.loaded].Load), "load", "attempts ÷ first attempts" + of(t.loaded)},
-		{words.Times(r.Clients[t.peaked].PeakLoadBeforeDrain), "peak load", "in the worst second" + of(t.peaked)},
+		{words.Load(r.Clients[t.loaded].Load), "load", "attempts ÷ first attempts" + of(t.loaded)},
+		{words.PeakLoad(r.Clients[t.peaked].PeakLoadBeforeDrain), "peak load", "in the worst second" + of(t.peaked)},
 		{p99, "p99 latency", "when calls succeed" + of(t.slowest)},
 		{words.Int(t.Unconfirmed), "unconfirmed", "of " + words.Count(t.Orders, "order")},
 	}

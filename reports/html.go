@@ -41,6 +41,7 @@ func HTML(w io.Writer, r *journal.Result, p Page) error {
 func ComparisonHTML(w io.Writer, c *journal.Comparison, p Page) error {
 	t := comparisonTable(c)
 	v := view{Kind: "comparison", Title: c.Scenario, About: c.About, Facts: comparisonSize(c), Findings: comparisonFindings(c)}
+	v.Warnings = comparisonWarnings(c)
 	v.Status, v.Headline = comparisonHeadline(c)
 	heat := plots.HeatMaps(c)
 	if len(heat.Charts) > 0 { // a grid reads better as a map, so its table comes second

@@ -50,7 +50,7 @@ func clientTable(r *journal.Result) table {
 		if c.Succeeded > 0 {
 			p50, p99 = words.Millis(c.Latency.P50), words.Millis(c.Latency.P99)
 		}
-		t.add(name, words.Int(c.Calls), success, words.Int(c.Attempts), words.Times(c.Load), words.Times(c.PeakLoadBeforeDrain),
+		t.add(name, words.Int(c.Calls), success, words.Int(c.Attempts), words.Load(c.Load), words.PeakLoad(c.PeakLoadBeforeDrain),
 			p50, p99, words.Int(c.BreakerTrips))
 	}
 	return t
@@ -117,8 +117,8 @@ func comparisonTable(c *journal.Comparison) table {
 			recovery = estimate(row.RecoveryMS, words.Millis)
 		}
 		t.Rows = append(t.Rows, []cell{
-			{Text: row.Name}, estimate(row.Success, words.Percent), estimate(row.Load, words.Times),
-			estimate(row.PeakLoadBeforeDrain, words.Times), p99, recovery, estimate(row.Wasted, words.Number),
+			{Text: row.Name}, estimate(row.Success, words.Percent), estimate(row.Load, words.Load),
+			estimate(row.PeakLoadBeforeDrain, words.PeakLoad), p99, recovery, estimate(row.Wasted, words.Number),
 			estimate(row.Unconfirmed, words.Percent), verdictCell(row.Properties),
 		})
 	}
@@ -128,7 +128,7 @@ func comparisonTable(c *journal.Comparison) table {
 // estimate leaves out a margin that the digits of its mean are too few to show.
 func estimate(e journal.Estimate, format func(float64) string) cell {
 	c := cell{Text: format(e.Mean)}
-	if margin := format(words.Round(e.Margin, 2)); e.Margin > e.Mean/2000 && !strings.HasPrefix(margin, "<") {
+	if margin := format(words.Round(e.Margin, 2)); e.Margin > e.Mean/2000 && margin != format(0) && !strings.HasPrefix(margin, "<") {
 		c.Margin = "±" + trailingZeros.ReplaceAllString(margin, "$1$2")
 	}
 	return c
@@ -190,7 +190,7 @@ func inUnit(v float64, unit string) string {
 	case "%":
 		return words.Percent(v / 100)
 	case "×":
-		return words.Times(v)
+		return words.Load(v)
 	case "ms":
 		return words.Millis(v)
 	}
@@ -246,6 +246,11 @@ func sweepVerdicts(s *journal.Sweep) []verdict {
 		}
 		if t.Inferred && t.Verdict == journal.Held {
 			v.Note += inferredNote
+		}
+		if t.Verdict != journal.Violated {
+			for _, c := range t.Caveats {
+				v.Note += fmt.Sprintf("; in %s, %s", words.Count(c.Runs, "run"), c.Text)
+			}
 		}
 		vs = append(vs, v)
 	}

@@ -27,9 +27,7 @@ func Text(w io.Writer, r *journal.Result) error {
 	t.table(failureTable(r))
 	t.table(serviceTable(r))
 	t.paragraph(runFindings(r)...)
-	for _, warning := range r.Warnings {
-		t.line("warning: " + warning)
-	}
+	t.warnings(r.Warnings)
 	for _, name := range names(r.Properties) {
 		t.violation(name, r.Properties[name])
 	}
@@ -49,6 +47,7 @@ func ComparisonText(w io.Writer, c *journal.Comparison) error {
 	t.heading(c.Scenario+", "+comparisonSize(c), c.About)
 	t.table(comparisonTable(c))
 	t.paragraph(comparisonFindings(c)...)
+	t.warnings(comparisonWarnings(c))
 	return t.writeTo(w)
 }
 
@@ -134,6 +133,12 @@ func (t *terminal) paragraph(lines ...string) {
 	}
 	for _, s := range lines {
 		t.line(s)
+	}
+}
+
+func (t *terminal) warnings(texts []string) {
+	for _, text := range texts {
+		t.line("warning: " + text)
 	}
 }
 

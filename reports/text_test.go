@@ -72,7 +72,7 @@ func TestSentencesOfARun(t *testing.T) {
 		`10.0% of orders (160) went unconfirmed: the order exists, but its call never saw success.`: nil,
 		`10.0% of requests were wasted: served after their caller had gone.`:                        nil,
 		`web  2,000  75.0%  2,400  1.200×  3.00×  12ms  1.5s  0`:                                    nil,
-		`api  2,400  0%  2,400  1.000×  0.000×  -  -  0`:                                            nil,
+		`api  2,400  0%  2,400  1.000×  0.00×  -  -  0`:                                             nil,
 
 		`Goodput took 4.2s to return after the outage of api[1] at 30s.`: func(r *journal.Result) {
 			r.Recovery, r.Setup.Faults[0].For = &journal.Recovery{Recovered: true, AfterMS: 4200}, time.Second
@@ -127,7 +127,7 @@ func TestAComparisonSaysWhatItsSeedsShow(t *testing.T) {
 			Properties: map[string]journal.Tally{"p": {Verdict: journal.Violated, Violated: 5}, "q": {Verdict: journal.Violated, Violated: 2, Held: 3}},
 		},
 		{
-			Name: "budget", Success: e{Mean: 0.9, Margin: 0.01}, Load: e{Mean: 1.2, Margin: 0.0001}, PeakLoadBeforeDrain: e{Mean: 2}, P99MS: e{Mean: 60},
+			Name: "budget", Success: e{Mean: 0.9, Margin: 0.01}, Load: e{Mean: 1.2, Margin: 0.0001}, PeakLoadBeforeDrain: e{Mean: 1.73, Margin: 0.004}, P99MS: e{Mean: 60},
 			Unconfirmed: e{Mean: 0.1}, Faulted: 5, Recovered: 5, RecoveryMS: e{Mean: 4000, Margin: 500}, Properties: held,
 		},
 		{Name: "breaker", Success: e{Mean: 0.8}, Load: e{Mean: 1}, Faulted: 5, Recovered: 5, RecoveryMS: e{Mean: 2000}, Properties: held},
@@ -135,12 +135,12 @@ func TestAComparisonSaysWhatItsSeedsShow(t *testing.T) {
 	}}
 	text := func() []string { return lines(t, func(w io.Writer) error { return reports.ComparisonText(w, c) }) }
 	assert.Subset(t, text(), []string{
-		`naive  25.0%  3.00×  4.00× ±0.25×  50ms  never  0  0%  violated: p, q (2 of 5 seeds)`,
-		`budget  90.0% ±1%  1.200×  2.00×  60ms  4s ±500ms  0  10.0%  all held`,
+		`naive  25.0%  3.000×  4.00× ±0.25×  50ms  never  0  0%  violated: p, q (2 of 5 seeds)`,
+		`budget  90.0% ±1%  1.200×  1.73×  60ms  4s ±500ms  0  10.0%  all held`,
 		`With "naive", goodput never returned after the last fault.`,
 		`With "edge", goodput returned in only some runs.`,
 		`Recovery took from 2s (breaker) to 4s (budget).`,
-		`Load ranged from 1.000× (breaker) to 3.00× (naive).`,
+		`Load ranged from 1.000× (breaker) to 3.000× (naive).`,
 		`Success ranged from 25.0% (naive) to 90.0% (budget).`,
 		`Even with "budget", where every property held, 10.0% of calls failed and 10.0% of orders went unconfirmed.`,
 	})
@@ -148,6 +148,11 @@ func TestAComparisonSaysWhatItsSeedsShow(t *testing.T) {
 	assert.Contains(t, text(), `Recovery took from 2s (breaker) to 4s (budget), but on these seeds the difference may be chance.`)
 	c.Rows[1].RecoveryMS.Mean = 2000
 	assert.Contains(t, text(), `With "budget" and "breaker", recovery took 2s.`)
+	c.Rows[3].Success.Mean = 0.95
+	assert.Contains(t, text(), `With "budget", where every property held, 10.0% of calls failed and 10.0% of orders went unconfirmed.`)
+
+	c.Rows = []journal.Row{{Name: "a", Success: e{Mean: 0.9995}, Load: e{Mean: 1}}, {Name: "b", Success: e{Mean: 0.9999}, Load: e{Mean: 1.0001}}}
+	assert.NotContains(t, strings.Join(text(), ""), "ranged", "from a figure to what reads the same")
 }
 
 func TestASweepSaysWhyItFailed(t *testing.T) {

@@ -47,6 +47,8 @@ type Policy struct {
 
 	Failures int           // in a row, to open the breaker
 	Cooldown time.Duration // the shortest
+	// CountsCalls says that Failures are whole calls, not attempts.
+	CountsCalls bool
 }
 
 // A Service is a service's capacity.

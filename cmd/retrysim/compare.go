@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,11 +18,11 @@ import (
 )
 
 type compareCommand struct {
-	Scenario string   `arg:"" help:"A scenario file or a built-in's name."`
-	Seeds    int      `default:"5" placeholder:"N" help:"Run each row on this many seeds, counting up from the scenario's. The default is 5."`
-	Vary     []string `sep:"none" placeholder:"PATH=V1,V2" help:"Compare these YAML values, not the variants. Repeat it for a grid."`
-	Variant  string   `placeholder:"NAME" help:"Start from this variant, and leave the others out."`
-	Jobs     int      `placeholder:"N" help:"Make this many runs at once. The default is one for each core."`
+	Scenario string    `arg:"" help:"A scenario file or a built-in's name."`
+	Seeds    countFlag `default:"5" placeholder:"N" help:"Run each row on this many seeds, counting up from the scenario's. The default is 5."`
+	Vary     []string  `sep:"none" placeholder:"PATH=V1,V2" help:"Compare these YAML values, not the variants. Repeat it for a grid."`
+	Variant  string    `placeholder:"NAME" help:"Start from this variant, and leave the others out."`
+	Jobs     countFlag `placeholder:"N" help:"Make this many runs at once. The default is one for each core."`
 	setFlags
 	reportFlags
 }
@@ -54,17 +55,14 @@ func (c *compareCommand) Run(e *env) error {
 	if err != nil {
 		return err
 	}
-	if err := c.print(e.stdout, comparison, reportPath); err != nil || reportPath == "" {
-		return err
-	}
-	return writeFile(reportPath, func(w io.Writer) error { return reports.ComparisonHTML(w, comparison, page) })
+	return cmp.Or(
+		writeReport(reportPath, func(w io.Writer) error { return reports.ComparisonHTML(w, comparison, page) }),
+		c.print(e.stdout, comparison, reportPath),
+	)
 }
 
 func (c *compareCommand) options() (properties.CompareOptions, error) {
-	o := properties.CompareOptions{Seeds: c.Seeds, Variant: c.Variant, Jobs: c.Jobs}
-	if c.Seeds < 1 {
-		return o, fmt.Errorf("--seeds must be at least 1, not %d", c.Seeds)
-	}
+	o := properties.CompareOptions{Seeds: int(c.Seeds), Variant: c.Variant, Jobs: int(c.Jobs)}
 	for _, vary := range c.Vary {
 		axis, err := parseAxis(vary)
 		if err != nil {
@@ -72,14 +70,9 @@ func (c *compareCommand) options() (properties.CompareOptions, error) {
 		}
 		o.Vary = append(o.Vary, axis)
 	}
-	for _, set := range c.Set {
-		change, err := scenario.ParseChange(set)
-		if err != nil {
-			return o, err
-		}
-		o.Set = append(o.Set, change)
-	}
-	return o, nil
+	var err error
+	o.Set, err = c.changes()
+	return o, err
 }
 
 // parseAxis reads PATH=V1,V2. The values are a YAML list without its brackets, so one may hold commas of its own.
@@ -116,7 +109,7 @@ func listItems(list string) ([]ast.Node, error) {
 }
 
 func (c *compareCommand) replay() string {
-	words := []string{"compare", c.Scenario, "--seeds", strconv.Itoa(c.Seeds)}
+	words := []string{"compare", c.Scenario, "--seeds", strconv.Itoa(int(c.Seeds))}
 	for _, vary := range c.Vary {
 		words = append(words, "--vary", vary)
 	}
@@ -133,6 +126,6 @@ func (c *compareCommand) print(w io.Writer, comparison *journal.Comparison, repo
 	if len(comparison.Rows) == 1 && len(c.Vary) == 0 {
 		fmt.Fprintln(w, "\nFor more rows, give the scenario variants or add --vary PATH=V1,V2.")
 	}
-	_, err := fmt.Fprintf(w, "\nreplay: %s\nreport: %s\n", c.replay(), reportPath)
+	_, err := fmt.Fprintf(w, "\nreplay: %s\nreport: %s\n", c.replay(), printable(reportPath))
 	return err
 }

@@ -1,12 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"al.essio.dev/pkg/shellescape"
 
 	"github.com/retrysim/retrysim/actors/scenario"
 	"github.com/retrysim/retrysim/reports"
@@ -17,33 +16,32 @@ type setFlags struct {
 	Set []string `sep:"none" placeholder:"PATH=VALUE" help:"Replace what is at PATH with a YAML value; null removes it. May be repeated."`
 }
 
-// load reads a scenario that the command line can run. variant may be empty.
-func (f *setFlags) load(fileOrBuiltin, variant string) (*scenario.Scenario, error) {
-	o := scenario.Options{Variant: variant}
+func (f *setFlags) changes() ([]scenario.Change, error) {
+	var changes []scenario.Change
 	for _, set := range f.Set {
 		change, err := scenario.ParseChange(set)
 		if err != nil {
 			return nil, err
 		}
-		o.Set = append(o.Set, change)
+		changes = append(changes, change)
 	}
-	s, err := scenario.Load(fileOrBuiltin, o)
+	return changes, nil
+}
+
+// load reads a scenario that the command line can run. variant may be empty.
+func (f *setFlags) load(fileOrBuiltin, variant string) (*scenario.Scenario, error) {
+	changes, err := f.changes()
+	if err != nil {
+		return nil, err
+	}
+	s, err := scenario.Load(fileOrBuiltin, scenario.Options{Variant: variant, Set: changes})
 	if err != nil || len(s.Requires) == 0 {
 		return s, err
 	}
-	replay := s.Replay
-	if replay == "" {
-		replay = "go test " + shellescape.Quote("-retrysim.replay="+fileOrBuiltin)
+	return nil, advice{
+		fmt.Errorf("%s needs Go code that the command line does not have: %q. Run this in the package that has it", fileOrBuiltin, s.Requires),
+		"  " + cmp.Or(s.Replay, shellCommand("go", "test", "-retrysim.replay="+fileOrBuiltin)),
 	}
-	return nil, fmt.Errorf("%s needs Go code that the command line does not have: %q. In the package that has it, run:\n  %s",
-		fileOrBuiltin, s.Requires, strings.Map(printable, replay))
-}
-
-func printable(r rune) rune {
-	if r < ' ' || r >= 0x7f && r < 0xa0 {
-		return '?'
-	}
-	return r
 }
 
 // command returns a retrysim command for a shell: the words, any variant, and the --set flags.
@@ -55,7 +53,7 @@ func (f *setFlags) command(variant string, words ...string) string {
 	for _, set := range f.Set {
 		words = append(words, "--set", set)
 	}
-	return shellescape.QuoteCommand(words)
+	return shellCommand(words...)
 }
 
 // echartsFlags choose where a report's interactive charts get their script.

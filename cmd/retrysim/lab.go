@@ -29,7 +29,7 @@ func (c *labCommand) Run(e *env) error {
 	defer context.AfterFunc(e.ctx, func() { _ = server.Close() })()
 
 	fmt.Fprintf(e.stdout, "http://%s/\n", listener.Addr())
-	fmt.Fprintf(e.stderr, "Open that address in a browser. Experiments are kept in %s. Ctrl-C stops the lab.\n", c.Dir)
+	fmt.Fprintf(e.stderr, "Open that address in a browser. Experiments are kept in %s. Ctrl-C stops the lab.\n", printable(c.Dir))
 	if err = server.Serve(listener); errors.Is(err, http.ErrServerClosed) {
 		err = nil
 	}

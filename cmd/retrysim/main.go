@@ -34,6 +34,12 @@ type env struct {
 // errViolation says that a command has already reported a broken promise.
 var errViolation = errors.New("a property was violated")
 
+// An advice is an error with a line of its own after it, since a line break in an error is spelled out.
+type advice struct {
+	error
+	line string
+}
+
 const (
 	exitViolation   = 1
 	exitBadInput    = 2
@@ -55,7 +61,7 @@ func execute(e *env, args []string) int {
 		kong.Description("A deterministic simulator for retries. Start with: retrysim run"))
 	command, err := parser.Parse(args)
 	if err != nil {
-		fmt.Fprintf(e.stderr, "retrysim: %v (see retrysim --help)\n", err)
+		fmt.Fprintf(e.stderr, "retrysim: %s (see retrysim --help)\n", printable(err.Error()))
 		return exitBadInput
 	}
 	switch err := command.Run(e); {
@@ -67,7 +73,10 @@ func execute(e *env, args []string) int {
 		fmt.Fprintln(e.stderr, "retrysim: interrupted")
 		return exitInterrupted
 	default:
-		fmt.Fprintln(e.stderr, "retrysim:", err)
+		fmt.Fprintln(e.stderr, "retrysim:", printable(err.Error()))
+		if a, ok := errors.AsType[advice](err); ok {
+			fmt.Fprintln(e.stderr, printable(a.line))
+		}
 		return exitBadInput
 	}
 }

@@ -27,8 +27,12 @@ func checkWritable(path, input string) error {
 	return writeError(path, err)
 }
 
-// writeFile replaces path with all that write makes, or leaves it as it was.
-func writeFile(path string, write func(io.Writer) error) error {
+// writeReport replaces path, if there is one, with all that write makes, or leaves it as it was.
+// It must come before the result is printed: a pipe into head ends the process there.
+func writeReport(path string, write func(io.Writer) error) error {
+	if path == "" {
+		return nil
+	}
 	var content bytes.Buffer
 	if err := write(&content); err != nil {
 		return err

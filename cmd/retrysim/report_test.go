@@ -82,7 +82,8 @@ services:
 variants:
   - {name: "`+variant+`", set: {services.api.fail_before_commit: 0.5}}
 `), 0o644))
-	first := reportIn(t, dir, "retrysim", "run", file, "--variant", variant, "--seed", "9", "--set", "clients.web.policy=attempts: 2\ntimeout: 1s")
+	first := reportIn(t, dir, "retrysim", "run", file, "--variant", variant, "--seed", "9", "--set", "clients.web.policy=attempts: 2\ntimeout: 1s",
+		"--set", "about=it's 5%s \\n\tlong")
 	page := pageIn(t, dir, strings.TrimSuffix(file, ".yaml")+".html")
 	command := html.UnescapeString(regexp.MustCompile(`(?s)<code>(.*?)</code>`).FindStringSubmatch(page)[1])
 	assert.Equal(t, first, reportIn(t, dir, "sh", "-c", command))

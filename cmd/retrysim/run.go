@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
@@ -68,13 +69,11 @@ func (c *runCommand) Run(e *env) error {
 		fmt.Fprintln(e.stderr, "retrysim:", warning)
 	}
 
-	if err := c.print(e.stdout, result, replay, reportPath); err != nil {
+	if err := cmp.Or(
+		writeReport(reportPath, func(w io.Writer) error { return reports.HTML(w, result, page) }),
+		c.print(e.stdout, result, replay, reportPath),
+	); err != nil {
 		return err
-	}
-	if reportPath != "" {
-		if err := writeFile(reportPath, func(w io.Writer) error { return reports.HTML(w, result, page) }); err != nil {
-			return err
-		}
 	}
 	if !result.OK {
 		return errViolation
@@ -113,6 +112,6 @@ func (c *runCommand) print(w io.Writer, result *journal.Result, replay, reportPa
 	if err := reports.Text(w, result); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(w, "\nreplay: %s\nreport: %s\n", replay, reportPath)
+	_, err := fmt.Fprintf(w, "\nreplay: %s\nreport: %s\n", replay, printable(reportPath))
 	return err
 }

@@ -90,7 +90,7 @@ func (c *sweepCommand) Run(e *env) error {
 	bar.clear()
 	if errors.Is(err, context.Canceled) && result != nil {
 		fmt.Fprintf(e.stderr, "%d seeds are done, %d of them failed, and all are kept in %s. To resume, run the same command again.\n",
-			result.Runs, len(result.FailedSeeds), result.Dir)
+			result.Runs, len(result.FailedSeeds), printable(result.Dir))
 	}
 	if err != nil {
 		return err
@@ -124,8 +124,8 @@ func (f *folderFlags) finish(e *env, s *journal.Sweep, page reports.Page, alone 
 		page.Replay = new(setFlags).command("", "run", s.Failure.File)
 	}
 	report := filepath.Join(s.Dir, "report.html")
-	if err := errors.Join(
-		writeFile(report, func(w io.Writer) error { return reports.SweepHTML(w, s, page) }),
+	if err := cmp.Or(
+		writeReport(report, func(w io.Writer) error { return reports.SweepHTML(w, s, page) }),
 		f.print(e.stdout, s, page.Replay, report),
 	); err != nil {
 		return err
@@ -139,10 +139,13 @@ func (f *folderFlags) finish(e *env, s *journal.Sweep, page reports.Page, alone 
 		return nil
 	case trouble == nil || s.Failure != nil:
 		return errViolation
-	case alone == nil:
-		return fmt.Errorf("seed %s %s: %s", trouble.Seeds[0], what, trouble.Detail)
 	}
-	return fmt.Errorf("seed %s %s: %s\nto run it alone: %s", trouble.Seeds[0], what, trouble.Detail, alone(trouble.Seeds[0]))
+	cause, _, _ := strings.Cut(trouble.Detail, "\n") // the result has the rest
+	err := fmt.Errorf("seed %s %s: %s", trouble.Seeds[0], what, cause)
+	if alone == nil {
+		return err
+	}
+	return advice{err, "to run it alone: " + alone(trouble.Seeds[0])}
 }
 
 func (f *folderFlags) print(w io.Writer, s *journal.Sweep, replay, report string) error {
@@ -152,7 +155,7 @@ func (f *folderFlags) print(w io.Writer, s *journal.Sweep, replay, report string
 	if err := reports.SweepText(w, s); err != nil {
 		return err
 	}
-	lines := "report: " + report
+	lines := "report: " + printable(report)
 	if s.Failure != nil {
 		lines = "replay: " + replay + "\n" + lines
 	}

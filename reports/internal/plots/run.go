@@ -292,7 +292,7 @@ func streaks(r *journal.Result) *chart.Chart {
 	}
 	for _, g := range r.Setup.Groups {
 		m := chart.Mark{At: float64(g.Policy.Failures), Name: fmt.Sprintf("threshold of %d", g.Policy.Failures), Color: chart.Grey}
-		if !g.Downstream && m.At > 0 && m.At < x.Max && len(c.Marks) < maxMarks && !slices.Contains(c.Marks, m) {
+		if !g.Downstream && !g.Policy.CountsCalls && m.At > 0 && m.At < x.Max && len(c.Marks) < maxMarks && !slices.Contains(c.Marks, m) {
 			c.Marks = append(c.Marks, m)
 		}
 	}

@@ -72,16 +72,11 @@ func Percent(share float64) string {
 	return fmt.Sprintf("%.1f%%", 100*share)
 }
 
-// Times writes a load, more finely near 1, where limits lie.
-func Times(load float64) string {
-	switch {
-	case load < 2:
-		return fmt.Sprintf("%.3f×", load)
-	case load < 10:
-		return fmt.Sprintf("%.2f×", load)
-	}
-	return Number(load) + "×"
-}
+// Load writes a load finely enough to tell it from a limit, such as 1.2 or 1.728.
+func Load(v float64) string { return humanize.FormatFloat("#,###.###", v) + "×" }
+
+// PeakLoad writes the load of one second, which has no limit to be told from.
+func PeakLoad(v float64) string { return humanize.FormatFloat("#,###.##", v) + "×" }
 
 // Millis writes a measured time to three digits.
 func Millis(ms float64) string {
