@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/retrysim/retrysim/actors/journal"
 	"github.com/retrysim/retrysim/actors/scenario"
 	"github.com/retrysim/retrysim/properties"
 )
@@ -33,11 +34,15 @@ func TestMergedShardsEqualOneSweep(t *testing.T) {
 		"chaos":        {toSweep(t, oftenRaces), properties.SweepOptions{Seeds: 200, Chaos: true}},
 		"unexercised":  {toSweep(t, neverRaces, "properties.single-probe={}"), properties.SweepOptions{Seeds: 50}},
 		"stopped":      {toSweep(t, neverRaces), properties.SweepOptions{Seeds: 50, Run: properties.Options{MaxEvents: 16}}},
+		"caveats":      {toSweep(t, neverRaces, "properties.deadline={}"), properties.SweepOptions{Seeds: 50}},
 		"empty shards": {toSweep(t, neverRaces), properties.SweepOptions{Seeds: 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.o.Dir = t.TempDir()
 			whole := swept(t, c.s, c.o)
+			if name == "caveats" {
+				assert.Equal(t, []journal.Caveat{{Text: "app declares no deadline, so it was not checked", Runs: 50}}, whole.Properties["deadline"].Caveats)
+			}
 			c.o.Shards = 3
 			dirs := shardsOf(t, c.s, c.o)
 			o := properties.MergeOptions{Dir: t.TempDir(), Run: c.o.Run}
@@ -114,7 +119,8 @@ func TestVersion1ShardsStillMerge(t *testing.T) {
 	fresh := swept(t, toSweep(t, oftenRaces), properties.SweepOptions{Seeds: 20, Chaos: true})
 	assert.Equal(t, fresh.Digest, merged.Digest)
 	assert.Equal(t, fresh.FailedSeeds, merged.FailedSeeds)
-	assert.Equal(t, fresh.Properties, merged.Properties)
+	assert.Equal(t, fresh.Properties["no-duplicate-orders"], merged.Properties["no-duplicate-orders"])
+	assert.Equal(t, []journal.Caveat{{Text: "app declares no deadline, so it was not checked", Runs: 20}}, merged.Properties["deadline"].Caveats)
 }
 
 func TestVersion1ReplayFileStillFailsWithItsDigest(t *testing.T) {

@@ -160,6 +160,7 @@ func TestASweepSaysWhyItFailed(t *testing.T) {
 		Runs: 1000, FailedSeeds: []string{"3", "40"}, Unexercised: []string{"q"},
 		Properties: map[string]journal.Tally{
 			"p": {Verdict: journal.Violated, Violated: 2, Held: 997, Exercised: 5000}, "q": {Verdict: journal.NotExercised, NotExercised: 999},
+			"r": {Verdict: journal.Held, Held: 999, Exercised: 999, Caveats: []journal.Caveat{{Text: "no race was tried", Runs: 998}}},
 		},
 		Figures: []journal.Spread{{Name: "success", Unit: "%", Min: 50, P5: 60, Median: 99.99, P95: 100, Max: 100}},
 		Stopped: &journal.Trouble{Seeds: []string{"7"}, Detail: "too many events"},
@@ -170,6 +171,7 @@ func TestASweepSaysWhyItFailed(t *testing.T) {
 	assert.Subset(t, lines(t, func(w io.Writer) error { return reports.SweepText(w, s) }), []string{
 		"p  violated  in 2 of 999 runs, exercised 5,000 times",
 		"q  not exercised  in any of 999 runs",
+		"r  held  in 999 of 999 runs, exercised 999 times; in 998 runs, no race was tried",
 		"success  50.0%  60.0%  >99.9%  100%  100%",
 		"2 of 1,000 runs failed: seeds 3 and 40.",
 		"The scenario lists q, which no run exercised. That fails the sweep: add a fault or load that puts it at risk.",

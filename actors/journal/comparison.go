@@ -50,36 +50,3 @@ type Estimate struct {
 	Mean   float64 `json:"mean"`
 	Margin float64 `json:"margin"`
 }
-
-// A Tally is one property's verdict over many runs.
-type Tally struct {
-	// Verdict is violated if any run was, and otherwise held if any run held.
-	Verdict      Verdict `json:"verdict"`
-	Held         int     `json:"held"` // runs, like the next two
-	Violated     int     `json:"violated"`
-	NotExercised int     `json:"not_exercised"`
-	Exercised    int64   `json:"exercised"` // times, in all runs
-	Inferred     bool    `json:"inferred,omitempty"`
-}
-
-// Add counts one more run.
-func (t *Tally) Add(p PropertyResult) {
-	t.Exercised += p.Exercised
-	t.Inferred = t.Inferred || p.Inferred
-	switch p.Verdict {
-	case Violated:
-		t.Violated++
-	case Held:
-		t.Held++
-	default:
-		t.NotExercised++
-	}
-	switch {
-	case t.Violated > 0:
-		t.Verdict = Violated
-	case t.Held > 0:
-		t.Verdict = Held
-	default:
-		t.Verdict = NotExercised
-	}
-}

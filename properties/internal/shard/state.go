@@ -173,7 +173,8 @@ func (s *State) join(o *State) {
 	s.Unrepeatable.join(o.Unrepeatable)
 	s.witness(o.Witness)
 	for name, t := range o.Properties {
-		s.Properties[name] = joinTallies(s.Properties[name], t)
+		t.Join(s.Properties[name])
+		s.Properties[name] = t
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Figures)) {
 		from := o.Figures[name]
@@ -183,18 +184,6 @@ func (s *State) join(o *State) {
 			f.Counts[value] += n
 		}
 	}
-}
-
-func joinTallies(a, b journal.Tally) journal.Tally {
-	a.Held += b.Held
-	a.Violated += b.Violated
-	a.NotExercised += b.NotExercised
-	a.Exercised += b.Exercised
-	a.Inferred = a.Inferred || b.Inferred
-	if a.Verdict != journal.Violated && (a.Verdict != journal.Held || b.Verdict == journal.Violated) {
-		a.Verdict = b.Verdict
-	}
-	return a
 }
 
 type trouble struct {
