@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"fmt"
 	"strconv"
 	"time"
 
@@ -95,16 +96,18 @@ func (in *instance) random() simclock.Stream { return in.group.random.With(uint6
 func (in *instance) boot() {
 	g := in.group
 	o := policies.Options{
-		Clock:      g.world.engine,
-		Seed:       in.random().With(drawPolicy).With(uint64(in.restarts)).Uint64() | 1, // 0 would ask for a random one
-		Hooks:      policies.Hooks{StateChange: in.breakerChanged},
-		NewBreaker: g.newBreaker,
+		Clock: g.world.engine,
+		Seed:  in.random().With(drawPolicy).With(uint64(in.restarts)).Uint64() | 1, // 0 would ask for a random one
+		Hooks: policies.Hooks{StateChange: in.breakerChanged},
 	}
 	if g.newBackoff != nil {
-		o.Backoff = g.newBackoff()
+		o.Backoff = plugged(g, "backoff", g.newBackoff())
 	}
 	if g.newBudget != nil {
-		o.Budget = g.newBudget()
+		o.Budget = plugged(g, "budget", g.newBudget())
+	}
+	if g.newBreaker != nil {
+		o.NewBreaker = func(env policies.BreakerEnv) policies.Breaker { return plugged(g, "breaker", g.newBreaker(env)) }
 	}
 	var err error
 	if in.policy, err = policies.New(g.config.Policy.Config(), o); err != nil {
@@ -116,6 +119,14 @@ func (in *instance) boot() {
 			in.byReplica[i] = in.policy.For(strconv.Itoa(i))
 		}
 	}
+}
+
+// plugged ends the run if a part is nil: the policy would go on without it, and be judged in its place.
+func plugged[T comparable](g *group, what string, part T) T {
+	if none := *new(T); part == none {
+		g.world.fail(fmt.Errorf("the %s plugged in for %q is nil", what, g.name))
+	}
+	return part
 }
 
 // restart forgets the budget and the breakers.

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/retrysim/retrysim/actors/journal"
@@ -175,18 +176,21 @@ func (p *Plugins) check(setup *journal.Setup) error {
 	isGroup := func(name string) bool { return groupIndex(setup, name) >= 0 }
 	isService := func(name string) bool { return serviceIndex(setup, name) >= 0 }
 	return errors.Join(
-		unknownName(p.Backoffs, "backoff", "client group", isGroup),
-		unknownName(p.Budgets, "budget", "client group", isGroup),
-		unknownName(p.Breakers, "breaker", "client group", isGroup),
-		unknownName(p.Limiters, "limiter", "service", isService),
-		unknownName(p.Stores, "store", "service", isService),
+		unusable(p.Backoffs, "backoff", "client group", isGroup),
+		unusable(p.Budgets, "budget", "client group", isGroup),
+		unusable(p.Breakers, "breaker", "client group", isGroup),
+		unusable(p.Limiters, "limiter", "service", isService),
+		unusable(p.Stores, "store", "service", isService),
 	)
 }
 
-func unknownName[T any](parts map[string]T, part, owner string, known func(string) bool) error {
+func unusable[T any](parts map[string]T, part, owner string, known func(string) bool) error {
 	for _, name := range sortedNames(parts) {
 		if !known(name) {
 			return fmt.Errorf("a %s is plugged in for %q, but the scenario has no such %s", part, name, owner)
+		}
+		if reflect.ValueOf(parts[name]).IsNil() {
+			return fmt.Errorf("the %s plugged in for %q is nil", part, name)
 		}
 	}
 	return nil
