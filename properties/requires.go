@@ -23,9 +23,9 @@ func (e *MissingError) Error() string {
 	return text + "; run it with: " + e.Replay
 }
 
-// Requires returns the sorted Requires of a replay file for a run with these options.
+// requires returns the sorted Requires of a replay file for a run with these options.
 // The run's setup tells which clients and services Drive hosted; it may be nil without Drive.
-func (o Options) Requires(setup *journal.Setup) []string {
+func (o Options) requires(setup *journal.Setup) []string {
 	var list []string
 	list = appendKeys(list, "backoff ", o.Plugins.Backoffs)
 	list = appendKeys(list, "budget ", o.Plugins.Budgets)
@@ -63,7 +63,7 @@ func (o *Options) supplies(s *scenario.Scenario, setup *journal.Setup) error {
 	if len(s.Requires) == 0 {
 		return nil
 	}
-	supplied := o.Requires(setup)
+	supplied := o.requires(setup)
 	missing := slices.DeleteFunc(slices.Clone(s.Requires), func(need string) bool {
 		hosted := strings.HasPrefix(need, "client ") || strings.HasPrefix(need, "service ")
 		return hosted && o.Drive != nil && setup == nil || slices.Contains(supplied, need)

@@ -103,7 +103,8 @@ func attachJudges(w *actors.World, s *scenario.Scenario, o *Options) *judges {
 	w.Attach(j.stats, j.history)
 	for name, p := range j.checked { // in any order: no checker sees another
 		settings := checkers.Settings{Max: p.Max, Window: max(0, p.Window), Reserve: p.Reserve, To: p.To, Min: p.Min}
-		if c := checkers.New(name, settings, setup, j.history); c != nil {
+		build := func() checkers.Checker { return checkers.New(name, settings, setup, j.history) }
+		if c := forOwnCode(name, setup, &o.Plugins, build); c != nil {
 			j.checkers = append(j.checkers, namedChecker{name, c})
 		}
 	}

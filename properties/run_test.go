@@ -214,8 +214,7 @@ func TestRunRefusesBadOptions(t *testing.T) {
 
 func TestRunRefusesAScenarioWithoutTheCodeThatItRequires(t *testing.T) {
 	s, o := parsed(t, soundSystem), watching(func(*properties.Check) {})
-	s.Requires, s.Replay = o.Requires(nil), "go test ./shop"
-	assert.Equal(t, []string{"property mine"}, s.Requires)
+	s.Requires, s.Replay = []string{"property mine"}, "go test ./shop"
 	assert.True(t, resultOf(t, s, o).OK)
 
 	s.Requires = append(s.Requires, "client app", "store api")

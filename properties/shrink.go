@@ -49,7 +49,7 @@ func Shrink(ctx context.Context, s *scenario.Scenario, o ShrinkOptions) (*journa
 	case original.Result.Properties[property].Verdict != journal.Violated:
 		return nil, fmt.Errorf("the run does not violate %s, so there is nothing to shrink", property)
 	}
-	requires := o.Run.Requires(original.Result.Setup)
+	requires := o.Run.requires(original.Result.Setup)
 	small, err := shrink.Shrink(ctx, original, func(s *scenario.Scenario, maxEvents uint64) (*journal.Result, error) {
 		limited := plain
 		limited.MaxEvents = min(maxEvents, cmp.Or(plain.MaxEvents, maxEvents))

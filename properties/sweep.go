@@ -62,7 +62,7 @@ func Sweep(ctx context.Context, s *scenario.Scenario, o SweepOptions) (*journal.
 	}
 	s = s.Clone()
 	s.Seed, s.Digest, s.Variants = 1, "", nil
-	s.Requires = slices.Compact(slices.Sorted(slices.Values(append(s.Requires, o.Run.Requires(nil)...))))
+	s.Requires = slices.Compact(slices.Sorted(slices.Values(append(s.Requires, o.Run.requires(nil)...))))
 	if err := errors.Join(o.Run.validate(), o.Run.supplies(s, nil)); err != nil {
 		return nil, err
 	}

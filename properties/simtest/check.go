@@ -37,6 +37,9 @@ type check struct {
 // checksMade holds a counter for each running test, to give each of its checks files of its own.
 var checksMade sync.Map
 
+// parents holds the names of the tests whose subtests have made a check.
+var parents sync.Map
+
 func newCheck(t testing.TB, options []Option) *check {
 	t.Helper()
 	made, known := checksMade.LoadOrStore(t, new(atomic.Int32))
@@ -44,6 +47,10 @@ func newCheck(t testing.TB, options []Option) *check {
 		t.Cleanup(func() { checksMade.Delete(t) })
 	}
 	c := &check{config: newConfig(t, options), stem: stemOf(t.Name(), int(made.(*atomic.Int32).Add(1)))}
+	for name := t.Name(); strings.Contains(name, "/"); {
+		name = name[:strings.LastIndex(name, "/")]
+		parents.Store(name, true)
+	}
 	var err error
 	if c.asked, err = readRequest(); err != nil {
 		c.t.Fatal(err)
@@ -62,7 +69,13 @@ func (c *check) runs(byDefault int) (runs, full int) {
 	return full, full
 }
 
-func (c *check) command(flagName, value string) string { return goTest(c.t.Name(), flagName, value) }
+func (c *check) command(flagName, value string) string {
+	test := c.t.Name()
+	if _, ok := parents.Load(test); ok {
+		test += "/" // which leaves its subtests out: they would end before this check has run its file
+	}
+	return goTest(test, flagName, value)
+}
 
 // runner returns a way to run s that diverge can use.
 func (c *check) runner(s *scenario.Scenario, detailed bool) diverge.Run {
@@ -218,16 +231,33 @@ func (t *tallies) unexercised() []string {
 // sumUp ends a check that found no violation.
 func (c *check) sumUp(runs int, all map[string]journal.Tally, unexercised []string) {
 	c.t.Helper()
+	if !c.usedHosted() {
+		return
+	}
+	for _, name := range unexercised {
+		c.t.Errorf("%s was not exercised in %s, so a pass would mean nothing: add a fault or load that puts it at risk, or mark it optional: true%s",
+			name, plural(runs, "run"), caveats(all[name]))
+	}
 	if len(unexercised) > 0 {
-		c.t.Errorf("%s was not exercised in %s, so a pass would mean nothing: add a fault or load that puts it at risk, or mark it optional: true",
-			strings.Join(unexercised, ", "), plural(runs, "run"))
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		t, inferred := all[name], ""
+		if t.Verdict == journal.NotExercised {
+			c.t.Logf("%s: not exercised in %s%s", name, plural(runs, "run"), caveats(t))
+			continue
+		}
 		if t.Inferred {
 			inferred = " (inferred)"
 		}
-		c.t.Logf("%s%s: exercised and held in %d of %d runs", name, inferred, t.Held, runs)
+		c.t.Logf("%s%s: exercised and held in %d of %d runs%s", name, inferred, t.Held, runs, caveats(t))
 	}
+}
+
+func caveats(t journal.Tally) string {
+	var lines strings.Builder
+	for _, c := range t.Caveats {
+		fmt.Fprintf(&lines, "\nin %s, %s", plural(c.Runs, "run"), c.Text)
+	}
+	return lines.String()
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -126,6 +127,37 @@ func TestEachCheckOfATestHasItsOwnFiles(t *testing.T) {
 	r := observe(t, "TestTwo", two)
 	assert.Contains(t, r.logs, "belongs to another check")
 	assert.Equal(t, 1, strings.Count(r.errors, "violated at"))
+}
+
+func TestAReplayThatNoCheckRunsIsNoPass(t *testing.T) {
+	plainRun(t)
+	checkLab(t, faultyStore)
+	saved, err := os.ReadFile(savedLab)
+	require.NoError(t, err)
+	for _, gone := range []string{"TestLab.check3.yaml", "TestLab/gone.yaml", "TestLab.check2.yaml"} {
+		path := filepath.Join("testdata/retrysim", gone)
+		require.NoError(t, os.CopyFS(filepath.Dir(path), fstest.MapFS{filepath.Base(path): {Data: saved}}))
+		setFlag(t, "retrysim.replay", path)
+		var r *recorder
+		t.Run(gone, func(t *testing.T) { // whose end is that of the recorded test
+			r = observe(t, "TestLab", func(t testing.TB) {
+				simtest.Check(t, simtest.Load(t, "order-lab"))
+				simtest.Check(t, simtest.Load(t, "order-lab"))
+			})
+		})
+		if gone == "TestLab.check2.yaml" {
+			assert.Empty(t, r.errors)
+		} else {
+			assert.Contains(t, r.errors, "no check has run "+path)
+		}
+	}
+}
+
+func TestTheReplayCommandLeavesOutEarlierSubtests(t *testing.T) {
+	plainRun(t)
+	observe(t, "TestParent/first", func(t testing.TB) { simtest.Check(t, simtest.Load(t, "order-lab"), simtest.Seeds(1)) })
+	r := observe(t, "TestParent", func(t testing.TB) { simtest.Check(t, simtest.Load(t, "order-lab"), faultyStore) })
+	assert.Contains(t, r.errors, "-run '^TestParent$/^$' ")
 }
 
 func TestSubtestsStayInTheFolderWhateverTheirNames(t *testing.T) {

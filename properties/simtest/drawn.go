@@ -46,7 +46,7 @@ func CheckDrawn(t testing.TB, scenarios *rapid.Generator[*scenario.Scenario], op
 	d := &drawing{check: c, scenarios: scenarios}
 	runs, full := c.runs(defaultDraws)
 	d.drawUpTo(runs)
-	if len(d.tallies.unexercised()) > 0 {
+	if len(d.tallies.unexercised())+len(c.idle()) > 0 {
 		d.drawUpTo(full) // -short must not fail a test that passes without it
 	}
 	switch {

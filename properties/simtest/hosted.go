@@ -2,6 +2,7 @@ package simtest
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/retrysim/retrysim/actors/journal"
@@ -16,8 +17,23 @@ func (c *config) host(requirement string) {
 	if !ok {
 		c.t.Fatalf("the hosted %s runs in testing/synctest, which needs a *testing.T, not a %T", requirement, c.t)
 	}
-	c.requires = append(c.requires, requirement)
+	c.requires, c.hosted.Used = append(c.requires, requirement), map[string]bool{}
 	c.run.Drive, c.inexact, c.remark = c.hosted.Drive(t), true, replayRemark
+}
+
+// idle returns the hosted code that has had no attempt or request in any run.
+func (c *config) idle() []string {
+	return slices.DeleteFunc(slices.Clone(c.requires), func(code string) bool { return c.hosted.Used[code] })
+}
+
+// usedHosted fails the test if any hosted code is idle. One run may well give it nothing to do, but a check may not.
+func (c *config) usedHosted() bool {
+	c.t.Helper()
+	idle := c.idle()
+	for _, code := range idle {
+		c.t.Errorf("the hosted %s was never called, so there is nothing to check: give it callers that call before the scenario's duration is over", code)
+	}
+	return len(idle) == 0
 }
 
 // replayRemark says whether a failure can be had again.

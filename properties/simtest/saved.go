@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/retrysim/retrysim/actors/journal"
 	"github.com/retrysim/retrysim/actors/scenario"
@@ -101,8 +102,12 @@ func (c *check) regressions(current *scenario.Scenario) bool {
 	for _, path := range c.savedFiles() {
 		passed = c.runFile(path, true, current) && passed
 	}
+	clear(c.hosted.Used) // a saved file has its own callers
 	return passed
 }
+
+// replayed holds the files that were asked for and run, by absolute path.
+var replayed sync.Map
 
 // replay runs the file that was asked for.
 func (c *check) replay(current *scenario.Scenario) {
@@ -111,13 +116,23 @@ func (c *check) replay(current *scenario.Scenario) {
 	if _, err := os.Stat(path); err != nil {
 		c.t.Fatalf("%v (a relative path starts in the package's folder)", err)
 	}
+	file, err := filepath.Abs(path)
+	if err != nil {
+		c.t.Fatal(err)
+	}
 	// -run cannot tell a test from its other checks, nor a subtest from its parent.
 	test := func(stem string) string {
 		return strings.SplitN(strings.Split(filepath.ToSlash(stem), "/")[0], ".check", 2)[0]
 	}
 	if stem := c.stemAt(path); stem != c.stem && test(stem) == test(c.stem) {
 		c.t.Logf("%s belongs to another check of this test", path)
+		c.t.Cleanup(func() {
+			if _, ok := replayed.Load(file); !ok {
+				c.t.Errorf("no check has run %s: name its test or subtest with -run, or if its check is gone, move it out of %s to run it as it is written", path, c.dir)
+			}
+		})
 	} else {
+		replayed.Store(file, true)
 		c.runFile(path, stem == c.stem, current)
 	}
 }

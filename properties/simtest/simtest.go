@@ -51,7 +51,7 @@ func Check(t testing.TB, s *scenario.Scenario, options ...Option) {
 	case c.asked.replay != "":
 		c.replay(s)
 	case c.asked.seed != nil:
-		c.examine(c.seeded(s, *c.asked.seed))
+		c.glance(c.seeded(s, *c.asked.seed))
 	case !c.regressions(s):
 	case c.seed != nil:
 		c.only(c.seeded(s, *c.seed))
@@ -60,7 +60,17 @@ func Check(t testing.TB, s *scenario.Scenario, options ...Option) {
 	}
 }
 
-// only is a whole check of one seed. Unlike a seed asked for by flag, it must exercise what is listed.
+// glance checks a seed asked for by flag, which need not exercise what is listed.
+func (c *check) glance(s *scenario.Scenario) {
+	c.t.Helper()
+	if r := c.examine(s); r != nil {
+		var t tallies
+		t.add(c.config, s, r)
+		c.sumUp(1, t.all, nil)
+	}
+}
+
+// only is a whole check of one seed.
 func (c *check) only(s *scenario.Scenario) {
 	c.t.Helper()
 	if r := c.examine(s); r != nil {
@@ -78,7 +88,7 @@ func (c *check) hunt(s *scenario.Scenario) {
 	c.t.Helper()
 	runs, full := c.runs(defaultSeeds)
 	sweep, err := c.sweep(s, runs)
-	if err == nil && len(sweep.Unexercised) > 0 && sweep.Failure == nil && runs < full {
+	if err == nil && len(sweep.Unexercised)+len(c.idle()) > 0 && sweep.Failure == nil && runs < full {
 		sweep, err = c.sweep(s, full) // -short must not fail a test that passes without it
 	}
 	if broken, ok := errors.AsType[*seeds.Error](err); ok {

@@ -22,6 +22,8 @@ import (
 type Code struct {
 	Clients  map[string]func(*Instance) func(ctx context.Context, id string) error
 	Services map[string]func(*Service) http.Handler
+	// Used gains "client NAME" once that has sent an attempt, and "service NAME" once that has been given a request.
+	Used map[string]bool
 }
 
 // Drive returns a properties.Options.Drive. Its runs must be made one at a time.
@@ -154,12 +156,17 @@ func (d *driver) construct(what string, f func() (ok bool)) error {
 // unused refuses a run in which the hosted code went round the simulation: every property would hold.
 func (d *driver) unused() error {
 	for _, g := range d.groups {
-		if g.calls > 0 && g.attempts == 0 {
+		if g.attempts > 0 {
+			d.code.Used["client "+g.name] = true
+		} else if g.calls > 0 {
 			return fmt.Errorf("client %q made %d calls and sent nothing through its Env, so there is nothing to check; the last call returned: %v",
 				g.name, g.calls, g.lastErr) //nolint:errorlint // it may be nil
 		}
 	}
 	for _, s := range d.services {
+		if s.requests > 0 {
+			d.code.Used["service "+s.name] = true
+		}
 		if s.writes > 0 && s.commits == 0 {
 			return fmt.Errorf("service %q answered %d requests with success and never called ServiceEnv.Commit, so there is nothing to check", s.name, s.writes)
 		}

@@ -53,8 +53,11 @@ func (s *switched) use(generator *rand.PCG) {
 	s.generator = generator
 }
 
-// selfTest checks that this Go's global functions still draw from the variable that init replaced.
-var selfTest = sync.OnceValue(func() error {
+var selfTest = sync.OnceValue(obeysSeed)
+
+// obeysSeed checks that this Go's global functions still draw from the variable that init replaced.
+func obeysSeed() error {
+	defer global.use(nil)
 	global.selfTest.Store(true)
 	defer global.selfTest.Store(false)
 	for range 10 { // another goroutine may take the first draw
@@ -64,7 +67,7 @@ var selfTest = sync.OnceValue(func() error {
 		}
 	}
 	return errors.New("this version of Go does not let math/rand/v2 be seeded; build without the tag retrysim_seedrand")
-})
+}
 
 func seedV2(seed uint64) (unseed func(), err error) {
 	if err := selfTest(); err != nil {

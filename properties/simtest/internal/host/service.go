@@ -33,8 +33,8 @@ type Service struct {
 	orders journal.Table[firstOrder] // by original call
 	bodies map[uint64]uint32         // the order that each successful answer was first given for
 
-	successes, writes, refusals, commits int
-	lastRefusal                          string
+	requests, successes, writes, refusals, commits int
+	lastRefusal                                    string
 }
 
 type firstOrder struct {
@@ -70,6 +70,7 @@ func (r *request) Value(key any) any {
 
 func (d *driver) startRequest(h *actors.HostedRequest, e *journal.Event, from actors.HostedSender, failsAfterCommit bool) {
 	r := &request{service: d.byService[e.Service], event: *e, hosted: h, failsAfterCommit: failsAfterCommit}
+	r.service.requests++
 	r.from, _ = from.(*exchange)
 	r.Context, r.stop = context.WithCancel(d.root)
 	d.due = append(d.due, r)

@@ -1,0 +1,69 @@
+package simtest_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/retrysim/retrysim/actors"
+	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/policies"
+	"github.com/retrysim/retrysim/properties/simtest"
+)
+
+func TestHostedCodeThatIsNeverCalledIsNoPass(t *testing.T) {
+	asleep := hostedShop(t, "clients.app.think", "1h", "clients.other", "{target: orders, rate: 20, policy: "+hostedPolicy+"}", "properties", "null")
+	t.Run("a client", func(t *testing.T) {
+		assert.Contains(t, hostedFailure(t, asleep, hostedSafe, simtest.Set("properties", "{}")), "the hosted client app was never called")
+	})
+	t.Run("a client, with one seed by flag", func(t *testing.T) {
+		out, passed := hostedChild(t, t.TempDir(), func(dir string) {
+			simtest.Check(t, asleep, hostedSafe, simtest.Set("properties", "{}"), simtest.SaveIn(dir))
+		}, "-retrysim.seed=3")
+		assert.False(t, passed)
+		assert.Contains(t, out, "the hosted client app was never called")
+	})
+	t.Run("a service", func(t *testing.T) {
+		s := hostedShop(t, "services.other", "{}", "clients.app.target", "other", "properties", "{}")
+		assert.Contains(t, hostedFailure(t, s, hostedOrders(hostedTransactional)), "the hosted service orders was never called")
+	})
+}
+
+func TestHostedPassSaysThatNoRaceWasTried(t *testing.T) {
+	s := hostedShop(t, "clients.app.policy", hostedPolicy)
+	unmarked := hostedOrders(hostedCheckThenInsert(func(simtest.ServiceEnv, context.Context) {}))
+	out, passed := hostedChild(t, t.TempDir(), func(dir string) { simtest.Check(t, s, unmarked, simtest.Seeds(2), simtest.SaveIn(dir)) })
+	require.True(t, passed)
+	assert.Regexp(t, `no-duplicate-orders: exercised and held in 2 of 2 runs\s+in 2 runs, no two requests of one call overlapped at orders`, out)
+}
+
+// Nothing fails at "calm", so only the built-in group "app" and the service "orders" meet a risk.
+func TestBuiltInPartsDoNotExerciseAPropertyForOwnCode(t *testing.T) {
+	s := hostedShop(t, "clients.app.policy", hostedPolicy, "services.calm", "{}",
+		"clients.mine", "{target: calm, rate: 20, policy: "+hostedPolicy+"}", "properties", "{no-duplicate-orders: {}, safe-retries: {}, backoff: {}}")
+	client := simtest.Client("mine", func(env simtest.Env) simtest.Call { return env.SendWithKey })
+	backoff := simtest.Backoff("mine", func() policies.Backoff { return pluggedBackoff{} })
+	store := simtest.Store("calm", func() actors.Store { return &pluggedStore{true, map[journal.ID]uint32{}} })
+	for _, c := range []struct {
+		own            simtest.Option
+		idle, at, held string
+	}{
+		{client, "safe-retries", "mine", ""},
+		{client, "no-duplicate-orders", "mine", ""},
+		{backoff, "backoff", "mine", "safe-retries"},
+		{store, "no-duplicate-orders", "calm", "backoff"},
+	} {
+		r := simtest.Run(t, s, c.own)
+		want := journal.PropertyResult{Verdict: journal.NotExercised, Detail: "your own code at " + c.at + " did not exercise it"}
+		assert.Equal(t, want, r.Properties[c.idle])
+		if c.held != "" {
+			assert.Equal(t, journal.Held, r.Properties[c.held].Verdict)
+		}
+	}
+
+	both := simtest.Run(t, s, client, hostedSafe).Properties["safe-retries"]
+	assert.Equal(t, journal.Held, both.Verdict)
+	assert.Equal(t, "your own code at mine did not exercise it", both.Detail)
+}
