@@ -94,7 +94,7 @@ func screen(all token.Tokens) *flaw {
 }
 
 // falseSeparator matches a space other than ASCII's where YAML would give that one a meaning.
-var falseSeparator = regexp.MustCompile(`(?:^-?|:)([^\PZ ])`)
+var falseSeparator = regexp.MustCompile(`(?:^-?|[^ ]*:)([^\PZ ])\pZ*[^ ]*`)
 
 // oddSpace names a space that came with text pasted from a page, and that YAML takes for a letter.
 func oddSpace(tokens token.Tokens, i int) *flaw {
@@ -107,7 +107,7 @@ func oddSpace(tokens token.Tokens, i int) *flaw {
 		return nil
 	}
 	return flawAt(t.Position.Line, "%q has a no-break or other special space (%U), which YAML takes for text; type a plain space, or quote the text",
-		clip(t.Value), []rune(match[1])[0])
+		clip(match[0]), []rune(match[1])[0])
 }
 
 // onlyDocument returns the tokens that have a meaning, if they are all in one document.
