@@ -9,11 +9,12 @@ import (
 )
 
 // At one instant faults end, then faults start, each in the script's order; then
-// bursts are handed out; then comes everything else.
+// stalled replicas take up new work; then bursts are handed out; then comes everything else.
 const (
 	rankFaultEnd   = 0
 	rankFaultStart = 1 << 30
-	rankBurst      = 1 << 31
+	rankResume     = 1 << 31
+	rankBurst      = 3 << 30
 )
 
 type fault struct {

@@ -47,6 +47,21 @@ func TestAStallPausesWorkInHandAndQueuesArrivals(t *testing.T) {
 	assert.Equal(t, []time.Duration{1600 * ms, 1640 * ms}, column(run(t, s).of(journal.Committed), at))
 }
 
+func TestWorkAfterAStallMeetsTheFaultsOfThatInstant(t *testing.T) {
+	stall := Fault{Kind: FaultStall, For: sec}
+	for want, other := range map[time.Duration]Fault{
+		1100 * ms: {Kind: FaultSlow, For: sec, Factor: 5},
+		1500 * ms: {Kind: FaultSlow, At: sec, For: sec, Factor: 5},
+		2100 * ms: {Kind: FaultStall, At: sec, For: sec},
+	} {
+		for _, script := range [][]Fault{{stall, other}, {other, stall}} {
+			r := run(t, callsAt(0).with(script...))
+			assert.Equal(t, []time.Duration{want.Truncate(sec)}, column(r.of(journal.WorkStarted), at), script)
+			assert.Equal(t, []time.Duration{want}, column(r.of(journal.Committed), at), script)
+		}
+	}
+}
+
 func TestAStallHoldsADownstreamResult(t *testing.T) {
 	r := run(t, twoTiers(Policy{}).with(Fault{Kind: FaultStall, At: 120 * ms, For: sec}))
 	assert.Equal(t, []time.Duration{150 * ms, 1120 * ms}, column(r.of(journal.Committed), at))

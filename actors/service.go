@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/retrysim/retrysim/actors/internal/check"
 	"github.com/retrysim/retrysim/actors/journal"
 	"github.com/retrysim/retrysim/netsim"
 	"github.com/retrysim/retrysim/policies"
@@ -123,8 +124,11 @@ func (p *replica) stall(by int) {
 	if wasStalled == (p.stalled > 0) {
 		return
 	}
+	if wasStalled { // new work must meet the faults that hold at this instant, and they may be yet to change
+		w, rank := p.service.world, rankResume+uint32(p.service.index*check.MaxReplicas+p.index)
+		w.engine.ScheduleFirst(new(simclock.Timer), w.now(), rank, simclock.HandlerFunc(p.resume))
+	}
 	if p.service.lanes.count > 0 {
-		p.stallHosted()
 		return
 	}
 	for r := p.working.first; r != nil; r = r.next {
@@ -136,7 +140,14 @@ func (p *replica) stall(by int) {
 		}
 		r.work()
 	}
-	p.takeFromQueue()
+}
+
+func (p *replica) resume() {
+	if p.service.lanes.count > 0 {
+		p.stallHosted()
+	} else {
+		p.takeFromQueue()
+	}
 }
 
 // crash starts a crash, or with -1 ends one.
