@@ -124,7 +124,7 @@ func (c *compareCommand) print(w io.Writer, comparison *journal.Comparison, repo
 		return err
 	}
 	if len(comparison.Rows) == 1 && len(c.Vary) == 0 {
-		fmt.Fprintln(w, "\nFor more rows, give the scenario variants or add --vary PATH=V1,V2.")
+		fmt.Fprintln(w, "\nFor more rows, add --vary PATH=V1,V2, or variants to the scenario: {name: as-is} is one that changes nothing.")
 	}
 	_, err := fmt.Fprintf(w, "\nreplay: %s\nreport: %s\n", c.replay(), printable(reportPath))
 	return err

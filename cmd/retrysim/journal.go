@@ -32,7 +32,8 @@ func newJournalFile(path, input, reportPath string) (*journalFile, error) {
 	default:
 		return nil, fmt.Errorf("--journal %s: the name must end in .jsonl for JSON Lines or .db for SQLite", path)
 	}
-	if filepath.Clean(path) == filepath.Clean(reportPath) {
+	journalAbs, _ := filepath.Abs(path) // it fails only where no file can be written
+	if reportAbs, _ := filepath.Abs(reportPath); reportPath != "" && journalAbs == reportAbs {
 		return nil, fmt.Errorf("--journal and --html are both %s", path)
 	}
 	return f, checkWritable(path, input)
