@@ -117,7 +117,8 @@ func (r *run) begin(ctx context.Context, p *Policy, o DoOptions) {
 	r.perAttempt = p.keyPerAttempt
 	if p.newKey != nil {
 		r.key.text = p.newKey()
-	} else {
+	}
+	if r.key.text == "" { // the call will be retried as one with a key, so it must have one
 		r.key.high, r.key.low = rand.Uint64(), rand.Uint64() //nolint:forbidigo // No two processes may share a key. The simulator does not call Do.
 	}
 }
@@ -178,7 +179,7 @@ func (r *run) try(ctx context.Context, p *Policy, sent step, f func(context.Cont
 	}
 	r.outcome = Outcome{}
 	if r.err = f(limited, Attempt{r.call.attempts, r.call.permit.Probe, sent.span, r.attemptKey()}); r.err != nil {
-		r.judge(ctx, limited, sent.onLimit)
+		r.judge(ctx, limited, p, sent.onLimit)
 	}
 	returned = true
 
@@ -197,7 +198,7 @@ func (r *run) try(ctx context.Context, p *Policy, sent step, f func(context.Cont
 
 // judge sets a failed attempt's outcome. A reply stands, however late; other
 // errors are put down to the context if that has ended.
-func (r *run) judge(ctx, limited context.Context, onLimit OutcomeKind) {
+func (r *run) judge(ctx, limited context.Context, p *Policy, onLimit OutcomeKind) {
 	o, mayHaveRun := classify(r.err)
 	switch {
 	case o.Kind == OutcomeReplied:
@@ -207,6 +208,9 @@ func (r *run) judge(ctx, limited context.Context, onLimit OutcomeKind) {
 		o.Kind = OutcomeCanceled
 	case limited.Err() != nil && (o.Kind != OutcomeNotSent || onLimit != OutcomeTimedOut): // a slow dial stays safe to retry
 		o.Kind = onLimit
+	}
+	if mayHaveRun && o.safeToRetry(false) && !r.call.idempotent && !p.retryAll {
+		o.Final = true // it is joined to an error that may have run
 	}
 	r.outcome, r.mayHaveRun = o, r.mayHaveRun || mayHaveRun
 }

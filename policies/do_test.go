@@ -141,6 +141,10 @@ func TestHowErrorsAreClassified(t *testing.T) {
 		"an error after a 200":       {&Failure{Status: 200}, verdict{mayHaveRun: true}},
 		"permanent":                  {Permanent(io.EOF), verdict{mayHaveRun: true}},
 		"permanent and not sent":     {Permanent(unsent), verdict{}},
+		"joined, never sent":         {errors.Join(unsent, &Failure{Status: 429}), verdict{true, true, false, true}},
+		"joined, sent and then not":  {errors.Join(io.EOF, unsent), verdict{true, false, true, true}},
+		"joined, 429 and then 500":   {fmt.Errorf("%w; %w", &Failure{Status: 429}, &Failure{Status: 500}), verdict{true, false, true, false}},
+		"inner, joined":              {inner(Config{}, errors.Join(unsent, io.EOF)), verdict{true, false, true, true}},
 		"inner, never sent":          {inner(Config{}, unsent, unsent), verdict{true, true, false, true}},
 		"inner, sent and then not":   {inner(Config{}, io.EOF, unsent), verdict{true, false, true, true}},
 		"inner, 500 and then 429":    {inner(Config{}, &Failure{Status: 500}, &Failure{Status: 429}), verdict{true, false, true, true}},
@@ -200,6 +204,10 @@ func TestKeys(t *testing.T) {
 	assert.Regexp(t, "^[0-9a-f]{32}$", made[0])
 	assert.Equal(t, []string{made[0], made[0]}, made)
 	assert.NotEqual(t, made, keys(KeysPerCall, Options{Seed: 1}, DoOptions{}), "a restart must not repeat keys")
+
+	made = keys(KeysPerCall, Options{NewKey: func() string { return "" }}, DoOptions{})
+	assert.Regexp(t, "^[0-9a-f]{32}$", made[0], "a call that is retried needs a key")
+	assert.Equal(t, []string{made[0], made[0]}, made)
 
 	source := Options{NewKey: func() string { return "k" }}
 	assert.Equal(t, []string{"k", "k"}, keys(KeysPerCall, source, DoOptions{}))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -127,9 +128,24 @@ type classified interface {
 
 func classify(err error) (o Outcome, mayHaveRun bool) {
 	if c, ok := errors.AsType[classified](err); ok {
-		return c.classify()
+		o, _ = c.classify()
+		return o, mayHaveHadEffect(err)
 	}
 	return Outcome{Kind: OutcomeBroken}, true
+}
+
+// mayHaveHadEffect asks each of a set of joined errors, since one cannot speak for the rest.
+func mayHaveHadEffect(err error) bool {
+	switch e := err.(type) { //nolint:errorlint // This walks the chain itself.
+	case classified:
+		_, mayHaveRun := e.classify()
+		return mayHaveRun
+	case interface{ Unwrap() error }:
+		return mayHaveHadEffect(e.Unwrap())
+	case interface{ Unwrap() []error }:
+		return slices.ContainsFunc(e.Unwrap(), mayHaveHadEffect)
+	}
+	return true
 }
 
 func (p permanent) classify() (Outcome, bool) {

@@ -28,8 +28,8 @@ type Options struct {
 	Clock Clock
 	// Seed fixes all jitter. With 0 the policy picks one at random.
 	Seed uint64
-	// NewKey makes a call's idempotency key, as the call starts. By default a key
-	// is 128 random bits whatever the Seed, so that no restart repeats one.
+	// NewKey makes a call's idempotency key, as the call starts. Without it, or if it
+	// returns "", a key is 128 random bits whatever the Seed, so that no restart repeats one.
 	NewKey func() string
 	// Hooks observe the policy.
 	Hooks Hooks
