@@ -16,7 +16,7 @@ import (
 // HandlerOptions configure [Store.Handler] and [Store.LookupHandler].
 type HandlerOptions struct {
 	// Caller is required. It names the account that a request is authenticated as.
-	// A request for which it returns "" gets 401.
+	// A request for which it returns "" gets 401. It must not read the body, as FormValue does.
 	Caller func(*http.Request) string
 	// MaxBody is the longest request body, in bytes. A longer one gets 413. The default is 1 MiB.
 	MaxBody int64
@@ -111,7 +111,11 @@ func (h handler) identify(w http.ResponseWriter, r *http.Request) (Request, bool
 	return Request{Caller: caller, Key: key}, true
 }
 
-var errNotFinal = errors.New("the answer invites a retry")
+var (
+	errNotFinal = errors.New("the answer invites a retry")
+	errBodyGone = errors.New("idempotency: the request's body has already been read, so payloads cannot be told apart; " +
+		"Caller and outer middleware must leave r.Body unread, or put it back")
+)
 
 func (h handler) once(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	request, ok := h.identify(w, r)
@@ -126,6 +130,10 @@ func (h handler) once(w http.ResponseWriter, r *http.Request, next http.Handler)
 	} else if err != nil {
 		// Not 400, which clients take as permanent: the same request may arrive whole next time.
 		http.Error(w, "idempotency: the body did not arrive whole", http.StatusRequestTimeout)
+		return
+	}
+	if len(body) == 0 && (r.ContentLength > 0 || len(r.PostForm) > 0) {
+		h.reply(w, r, Result{}, errBodyGone)
 		return
 	}
 	request.Payload = fmt.Appendf(nil, "%s %s\n%s", r.Method, target(r), body)

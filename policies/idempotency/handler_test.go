@@ -88,7 +88,7 @@ func TestHandlerRefuses(t *testing.T) {
 		{func(r *http.Request) { r.Body = io.NopCloser(iotest.ErrReader(io.ErrUnexpectedEOF)) }, 408, "arrive whole"},
 		{func(r *http.Request) { r.Body = io.NopCloser(strings.NewReader("books")) }, 413, "longer than 4 bytes"},
 		{func(r *http.Request) { r.Body = io.NopCloser(strings.NewReader("lamp")) }, 422, "another payload"},
-		{func(r *http.Request) { r.Body = nil }, 422, "another payload"},
+		{func(r *http.Request) { r.Body, r.ContentLength = nil, 0 }, 422, "another payload"},
 		{func(r *http.Request) { r.Method = "PATCH" }, 422, "another payload"},
 		{func(r *http.Request) { *r = *request("POST", "/refunds", "k", "book") }, 422, "another payload"},
 		{func(r *http.Request) { *r = *request("POST", "/orders?express=1", "k", "book") }, 422, "another payload"},
@@ -101,6 +101,27 @@ func TestHandlerRefuses(t *testing.T) {
 		assert.Contains(t, w.Body.String(), c.says)
 	}
 	s.holds(1, 1)
+}
+
+// With no body to compare, a key reused for another amount would be told that it was paid.
+func TestBodyReadBeforeTheHandlerIsRefused(t *testing.T) {
+	s := newShop(t, Options{})
+	for name, read := range map[string]func(*http.Request){
+		"whole":        func(r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) },
+		"form":         func(r *http.Request) { r.FormValue("amount") },
+		"chunked form": func(r *http.Request) { r.ContentLength = -1; r.FormValue("amount") },
+	} {
+		var log bytes.Buffer
+		r := request("POST", "/orders", "k", "amount=5")
+		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		w := send(s.Handler(answering(201), HandlerOptions{
+			Caller: func(r *http.Request) string { read(r); return "team-a" },
+			Logger: slog.New(slog.NewTextHandler(&log, nil)),
+		}), r)
+		assert.Equal(t, 500, w.Code, name)
+		assert.Contains(t, log.String(), "already been read", name)
+	}
+	s.holds(0, 0)
 }
 
 func TestStatusDecidesWhatIsKept(t *testing.T) {
