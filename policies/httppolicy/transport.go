@@ -15,7 +15,8 @@ import (
 
 // TransportOptions are all optional.
 type TransportOptions struct {
-	// Base sends each attempt. The default is http.DefaultTransport.
+	// Base sends each attempt. The default is http.DefaultTransport. It must not retry:
+	// the budget would not pay for that, and MayHaveRun would not know of it.
 	Base http.RoundTripper
 	// MaxHosts is the most breakers kept. If it is not positive, it is 1,024.
 	MaxHosts int
@@ -31,7 +32,8 @@ type TransportOptions struct {
 // A request other than GET, HEAD, OPTIONS or TRACE gets an Idempotency-Key
 // unless it has one, or the policy has KeysNone. The policy's timeout and deadline
 // run until the reply's header arrives; only the request's context limits the
-// reading of its body.
+// reading of its body. Leave http.Client.Timeout unset: when it passes, the
+// client may replace the [*policies.Error], key and all, with its text.
 type Transport struct {
 	base    http.RoundTripper
 	clock   policies.Clock

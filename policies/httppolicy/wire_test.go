@@ -117,7 +117,8 @@ func TestHTTP2CannotResendUnpaid(t *testing.T) {
 				refuseStreams(conn, &streams)
 			}
 		}()
-		base := &http.Transport{Protocols: new(http.Protocols)}
+		// net/http pools a new connection only after first lending it, so a quick second request could dial again.
+		base := &http.Transport{Protocols: new(http.Protocols), MaxConnsPerHost: 1}
 		base.Protocols.SetUnencryptedHTTP2(true)
 		defer base.CloseIdleConnections()
 		var rt http.RoundTripper = base
