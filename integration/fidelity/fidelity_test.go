@@ -4,7 +4,6 @@ package fidelity
 import (
 	"math"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -49,29 +48,8 @@ func simulate(t *testing.T, s *scenario.Scenario) (mean, deviation figures) {
 }
 
 // tolerance is how far one more run may lie from the simulated mean.
-func tolerance(s *scenario.Scenario, deviation float64, run realRun) float64 {
-	allowed := deviations*deviation*math.Sqrt(1+1.0/seeds) + wholeCalls/float64(run.calls)
-	if len(s.Faults) > 0 {
-		// Only here does the time of a call decide its fate. A stall of the machine
-		// can carry the calls it delays across each end of the open breaker.
-		allowed += 2 * run.stall.Seconds() / s.Duration.Seconds()
-	}
-	return allowed
-}
-
-// calmRun repeats a run with faults, up to four times, while the machine stalls
-// in it. It chooses by the stall alone, never by the figures.
-func calmRun(t *testing.T, s *scenario.Scenario) realRun {
-	calmest := runOverLoopback(t, s)
-	for range 4 {
-		if len(s.Faults) == 0 || calmest.stall <= 50*time.Millisecond {
-			break
-		}
-		if run := runOverLoopback(t, s); run.stall < calmest.stall {
-			calmest = run
-		}
-	}
-	return calmest
+func tolerance(deviation float64, calls int) float64 {
+	return deviations*deviation*math.Sqrt(1+1.0/seeds) + wholeCalls/float64(calls)
 }
 
 func TestLoopbackAgreesWithTheSimulation(t *testing.T) {
@@ -80,12 +58,12 @@ func TestLoopbackAgreesWithTheSimulation(t *testing.T) {
 		s, err := scenario.Load("testdata/fidelity.yaml", scenario.Options{Variant: variant})
 		require.NoError(t, err)
 		mean, deviation := simulate(t, s)
-		run := calmRun(t, s)
+		run := runOverLoopback(t, s)
 		var allowed figures
 		for f, name := range figureNames {
-			allowed[f] = tolerance(s, deviation[f], run)
-			t.Logf("%-9s %-12s simulated %.4f ± %.4f, loopback %.4f, tolerance %.4f (%d calls, longest stall %.3fs)",
-				variant, name, mean[f], deviation[f], run.figures[f], allowed[f], run.calls, run.stall.Seconds())
+			allowed[f] = tolerance(deviation[f], run.calls)
+			t.Logf("%-9s %-12s simulated %.4f ± %.4f, loopback %.4f, tolerance %.4f (%d calls, stalled for %.3fs)",
+				variant, name, mean[f], deviation[f], run.figures[f], allowed[f], run.calls, run.stalled.Seconds())
 			assert.InDelta(t, mean[f], run.figures[f], allowed[f], "%s: %s", variant, name)
 		}
 		means[variant], tolerances[variant] = mean, allowed

@@ -23,7 +23,7 @@ import (
 // simulator's code or random streams.
 type orderService struct {
 	scenario *scenario.Scenario
-	start    time.Time
+	clock    *runClock
 
 	mu        sync.Mutex
 	random    *rand.Rand
@@ -44,7 +44,7 @@ func (o *orderService) decide(key string) (status int, takes time.Duration) {
 	replay := o.committed[key]
 	o.committed[key] = replay
 	for _, down := range o.scenario.Faults {
-		if now := time.Since(o.start); down.At <= now && now < down.At+down.For {
+		if now := o.clock.elapsed(); down.At <= now && now < down.At+down.For {
 			return http.StatusServiceUnavailable, 0
 		}
 	}
@@ -63,15 +63,16 @@ func (o *orderService) decide(key string) (status int, takes time.Duration) {
 // A realRun is a scenario's run over loopback, in real time.
 type realRun struct {
 	figures
-	calls int
-	stall time.Duration // the latest that a call started
+	calls   int
+	stalled time.Duration // in all
 }
 
 func runOverLoopback(t *testing.T, s *scenario.Scenario) realRun {
 	group := s.Clients["checkout"]
-	policy, err := policies.New(group.Policy.Config(), policies.Options{})
+	now := newRunClock()
+	policy, err := policies.New(group.Policy.Config(), policies.Options{Clock: now})
 	require.NoError(t, err)
-	service := &orderService{scenario: s, start: time.Now(), random: rand.New(rand.NewPCG(1, 1)), committed: map[string]bool{}}
+	service := &orderService{scenario: s, clock: now, random: rand.New(rand.NewPCG(1, 1)), committed: map[string]bool{}}
 	server := httptest.NewServer(service)
 	defer server.Close()
 	base := &http.Transport{MaxIdleConnsPerHost: 64}
@@ -84,8 +85,7 @@ func runOverLoopback(t *testing.T, s *scenario.Scenario) realRun {
 	arrivals := rand.New(rand.NewPCG(2, 2))
 	gap := func() time.Duration { return time.Duration(arrivals.ExpFloat64() / group.Rate * float64(time.Second)) }
 	for at := gap(); at < s.Duration; at += gap() {
-		time.Sleep(at - time.Since(service.start))
-		run.stall = max(run.stall, time.Since(service.start)-at)
+		run.stalled += now.sleepUntil(at)
 		run.calls++
 		wg.Go(func() {
 			resp, err := client.Post(server.URL, "text/plain", strings.NewReader("tea"))

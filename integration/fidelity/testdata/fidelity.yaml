@@ -21,6 +21,7 @@ variants:
   - {name: no-budget, set: {clients.checkout.policy.budget: null}}
   - name: outage
     set:
-      clients.checkout.policy.breaker: {failures: 10, cooldown: 1500ms}
-      services.orders: {time: {exponential: 5ms}}
+      clients.checkout.policy.breaker: {failures: 5, cooldown: 1500ms}
+      # Instant, or a late success can reset the streak of failures and give load a long tail.
+      services.orders: {}
       faults: [{kind: down, target: orders, at: 1s, for: 750ms}]
