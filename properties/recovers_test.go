@@ -73,6 +73,46 @@ func TestRecoversFailsWhenEveryCallerHangs(t *testing.T) {
 	}
 }
 
+func TestRecoversCatchesACollapseThatEndsLate(t *testing.T) {
+	t.Parallel()
+	const stall = "faults=[{kind: stall, target: api, at: 20s, for: 10s}]"
+	for name, c := range map[string]struct {
+		set       []string
+		recovered bool
+	}{
+		"every call succeeds, in the drain": {[]string{
+			stall, "drain=10h", "services.api={time: 33ms, workers: 1, queue: 60}",
+			"clients.app={target: api, rate: 28, policy: {attempts: unlimited, timeout: 1s, backoff: {base: 1s, cap: 10m}}}",
+		}, false},
+		"a backlog outlasts within": {[]string{
+			stall, "duration=400s", "services.api={time: 33ms, workers: 1}", "clients.app={target: api, rate: 25}", "faults.0.for=30s",
+		}, true},
+		"the callers hang past within": {[]string{
+			"faults=[{kind: partition, target: api, at: 20s, for: 5s}]", "duration=200s", "clients.app.callers=3", "clients.app.policy={timeout: 100s}",
+		}, true},
+		"a few callers are left": {[]string{
+			"faults=[{kind: partition, target: api, at: 20s, for: 1s}]", "duration=600s", "clients.app.policy={}",
+		}, false},
+		"a cooldown outlasts the run": {[]string{
+			"faults=[{kind: down, target: api, at: 20s, for: 10s}]", "services.api.fail_before_commit=0.1", "clients.app.policy.breaker.cooldown=2m",
+		}, false},
+		"so does that of a rate breaker": {[]string{
+			"faults=[{kind: errors, share: 0.8, target: api, at: 20s, for: 10s}]", "services.api.fail_before_commit=0.1",
+			"clients.app.policy.breaker={failure_rate: 0.5, cooldown: 2m}",
+		}, false},
+	} {
+		r := resultOf(t, parsed(t, idleFault, c.set...), properties.Options{})
+		assert.Equal(t, journal.Violated, r.Properties["recovers"].Verdict, "%s: %s", name, r.Properties["recovers"].Detail)
+		if app := r.Clients["app"]; app.Succeeded == app.Calls {
+			assert.Contains(t, r.Properties["recovers"].Detail, "succeeded without hanging", name)
+		}
+		if assert.NotNil(t, r.Recovery, name) {
+			assert.Equal(t, c.recovered, r.Recovery.Recovered, name)
+			assert.Equal(t, c.recovered, r.Recovery.AfterMS > 30_000, name)
+		}
+	}
+}
+
 // scarredBreaker refuses a share of attempts from the fault on.
 type scarredBreaker struct {
 	policies.Breaker

@@ -27,8 +27,12 @@ func (c *recovers) Finish(end time.Duration) journal.PropertyResult {
 		return c.Verdict.Finish(end)
 	}
 	before := percent(f.Before.Succeeded, f.Before.Calls())
-	after := fmt.Sprintf("%d of %s succeeded from %s to %s (%s), short of %s of the %s before the first fault",
-		f.After.Succeeded, count(f.After.Calls(), "call", "calls"), instant(f.From), instant(f.Until),
+	succeeded := "succeeded"
+	if f.Late {
+		succeeded = "succeeded without hanging"
+	}
+	after := fmt.Sprintf("%d of %s %s from %s to %s (%s), short of %s of the %s before the first fault",
+		f.After.Succeeded, count(f.After.Calls(), "call", "calls"), succeeded, instant(f.From), instant(f.Until),
 		percent(f.After.Succeeded, f.After.Calls()), share(c.to), before)
 	switch f.Outcome {
 	case recovery.Unclear:
@@ -36,9 +40,13 @@ func (c *recovers) Finish(end time.Duration) journal.PropertyResult {
 		return c.Verdict.Finish(end)
 	case recovery.WithinChance:
 		c.caveat(after + ", but by no more than chance explains")
-	case recovery.Short, recovery.AllHung:
-		if f.Outcome == recovery.AllHung {
-			after = "every caller of " + c.Setup.Groups[f.Group].Name + " was left hanging"
+	case recovery.Short, recovery.MostHung:
+		if f.Outcome == recovery.MostHung {
+			g := &c.Setup.Groups[f.Group]
+			after = "every caller of " + g.Name + " was left hanging"
+			if callers := g.Instances * g.Callers; f.HungCallers < callers {
+				after = fmt.Sprintf("%d of the %d callers of %s were left hanging", f.HungCallers, callers, g.Name)
+			}
 		}
 		evidence := []journal.Evidence{
 			note(f.FirstBegan.At, "%s began; %s of calls had succeeded", faultName(c.Setup, f.FirstBegan.Fault), before),

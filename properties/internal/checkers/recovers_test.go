@@ -117,7 +117,8 @@ func TestRecovers(t *testing.T) {
 		"a breaker sticks later":        {course{fate: during(60, end, open, failing(5))}, violated, "short of 90% of the 75%", never},
 		"a breaker is no excuse unused": {course{fate: during(20, end, failing(10), failing(5))}, violated, "(50%)", never},
 
-		"some callers hang":  {course{fate: healthy, hung: 9}, held, "9 calls were left hanging", 0},
+		"some callers hang":  {course{fate: healthy, hung: 5}, held, "5 calls were left hanging", 0},
+		"most hang":          {course{fate: healthy, hung: 6}, violated, "6 of the 10 callers of app were left hanging", never},
 		"many hang":          {course{fate: healthy, hung: 1000, setup: func(s *journal.Setup) { s.Groups[0].Callers = 0 }}, violated, "3500 of 4500", never},
 		"every caller hangs": {course{fate: during(20, end, always(noCall), healthy), hung: 10}, violated, "every caller of app was left hanging", never},
 		"the only call hangs": {

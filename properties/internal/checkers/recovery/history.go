@@ -26,6 +26,15 @@ func (t Tally) plus(u Tally) Tally { return Tally{t.Succeeded + u.Succeeded, t.F
 
 func (t Tally) minus(u Tally) Tally { return Tally{t.Succeeded - u.Succeeded, t.Failed - u.Failed} }
 
+// addAttempts counts those of e, a CallEnded.
+func (t *Tally) addAttempts(e *journal.Event) {
+	t.Failed += int64(e.Attempt)
+	if e.Reason == journal.ReasonSuccess && e.Attempt > 0 {
+		t.Failed--
+		t.Succeeded++
+	}
+}
+
 func (t *Tally) add(succeeded bool) {
 	if succeeded {
 		t.Succeeded++
@@ -40,6 +49,7 @@ type History struct {
 	within                   time.Duration
 	faulted                  bool
 	active                   int
+	activeSince              time.Duration
 	firstBegan, lastEnded    journal.Event
 	clusters, clustersBefore [views]clusters
 
@@ -57,13 +67,16 @@ type History struct {
 	// hung counts the calls that were hanging at the end, but not yet at the first fault.
 	hung     int64
 	hungCall journal.ID
+	late     bool // some call that succeeded counts as a failure, for it hung first
 }
 
 type group struct {
-	attempts, failedAttempts int64    // before the first fault
-	cooldowns                int32    // in a row, that chance could explain
-	outages                  []outage // by instance; nil until a call is refused
-	hanging                  int      // calls, at the end
+	before, during Tally    // attempts: before the first fault, and in the latest run of faults
+	struck         bool     // a fault made its attempts fail
+	cooldowns      int32    // in a row, that chance could explain
+	outages        []outage // by instance; nil until a call is refused
+	// Calls that a fault left hanging until within was over, and calls hanging at the end.
+	stuck, hanging int
 }
 
 type bin struct {
@@ -100,29 +113,32 @@ func (h *History) Observe(e *journal.Event) {
 			h.faulted, h.firstBegan, h.clustersBefore = true, *e, h.clusters
 			h.allowForChance()
 		}
-		h.active++
+		if h.active++; h.active == 1 {
+			h.activeSince = e.At
+		}
 	case e.Kind == journal.FaultEnded:
 		h.active--
-		h.lastEnded, h.bins = *e, h.bins[:0]
-		h.forgetOutages()
+		h.lastEnded, h.bins, h.late = *e, h.bins[:0], false
+		h.faultEnded()
 	case !h.faulted:
 		h.followOutage(e)
 		h.before(e)
+	case h.active > 0:
+		h.followOutage(e)
+		if e.At-e.Span >= h.activeSince {
+			h.groups[e.Group].during.addAttempts(e)
+		}
 	default:
 		h.followOutage(e)
-		if h.active == 0 && !h.setup.Groups[e.Group].Downstream {
+		if !h.setup.Groups[e.Group].Downstream {
 			h.after(e)
 		}
 	}
 }
 
 func (h *History) before(e *journal.Event) {
-	succeeded, g := e.Reason == journal.ReasonSuccess, &h.groups[e.Group]
-	g.attempts += int64(e.Attempt)
-	g.failedAttempts += int64(e.Attempt)
-	if succeeded && e.Attempt > 0 {
-		g.failedAttempts--
-	}
+	succeeded := e.Reason == journal.ReasonSuccess
+	h.groups[e.Group].before.addAttempts(e)
 	if h.setup.Groups[e.Group].Downstream {
 		return
 	}
@@ -156,9 +172,27 @@ func (h *History) binAt(at time.Duration) bin {
 	return b
 }
 
+// hangs reports whether a slow call counts as a failure however it ends, and notes its caller's plight.
+func (h *History) hangs(e *journal.Event) bool {
+	g, started, from := &h.groups[e.Group], e.At-e.Span, h.lastEnded.At+h.within
+	old, unfinished := started < h.lastEnded.At, e.Reason == journal.ReasonUnfinished
+	if old && e.At >= from {
+		g.stuck++
+	}
+	if unfinished || old && e.At >= h.setup.Duration {
+		g.hanging++
+	}
+	// The drain takes the load away, so even a collapsed system may finish every call in it.
+	overdue := started + h.patience()
+	return old || unfinished || overdue < from && from <= e.At || overdue < h.setup.Duration && h.setup.Duration <= e.At
+}
+
 func (h *History) after(e *journal.Event) {
-	started, unfinished := e.At-e.Span, e.Reason == journal.ReasonUnfinished
-	hanging := e.Span > h.patience() && (unfinished || started < h.lastEnded.At)
+	unfinished := e.Reason == journal.ReasonUnfinished
+	hanging := e.Span > h.patience() && h.hangs(e)
+	if hanging && e.Reason == journal.ReasonSuccess && e.At >= h.lastEnded.At+h.within {
+		h.late = true
+	}
 	switch {
 	case e.At < h.setup.Duration && !unfinished:
 		if n := len(h.bins); n == 0 || e.At >= h.bins[n-1].end {
@@ -166,8 +200,7 @@ func (h *History) after(e *journal.Event) {
 		}
 		h.bins[len(h.bins)-1].add(e.Reason == journal.ReasonSuccess && !hanging)
 	case hanging:
-		h.groups[e.Group].hanging++
-		if h.firstBegan.At-started <= h.patience() {
+		if h.firstBegan.At-(e.At-e.Span) <= h.patience() {
 			h.hung++
 			h.hungCall = e.Origin
 		}

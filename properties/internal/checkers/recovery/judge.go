@@ -20,7 +20,7 @@ const (
 	WithinChance         // short of the target, by no more than chance explains
 	Unclear              // under three quarters of the target, and even that could be chance
 	Short                // in some stretch, by more than chance explains
-	AllHung              // every caller of Group was left hanging
+	MostHung             // most callers of Group were left hanging
 )
 
 // A Finding is what a history shows from some time after the last fault.
@@ -31,9 +31,10 @@ type Finding struct {
 	FirstBegan, LastEnded journal.Event
 	Before, After         Tally
 	From, Until           time.Duration // of After
-	Group                 int
+	Group, HungCallers    int
 	Hung                  int64      // of After's failures
 	HungCall              journal.ID // one of them
+	Late                  bool       // some calls that hung and then succeeded count as failures
 }
 
 // A period is the time after the last fault.
@@ -96,14 +97,19 @@ func (p *period) dip(i int) int {
 	}
 }
 
-// hungGroup returns a group whose every caller was left hanging, or -1.
-func (p *period) hungGroup() int {
+// hungGroup returns a group most of whose callers were left hanging, and how many, or 0 callers.
+// The share of calls would miss it: a hanging caller makes one, and the others thousands.
+func (p *period) hungGroup(v view) (group, callers int) {
 	for i := range p.groups {
-		if g := &p.setup.Groups[i]; g.Callers > 0 && p.groups[i].hanging >= g.Instances*g.Callers {
-			return i
+		switch g, all := &p.groups[i], p.setup.Groups[i].Instances*p.setup.Groups[i].Callers; {
+		case all == 0:
+		case v == judged && g.stuck >= all: // fewer may be in a long backoff by chance
+			return i, all
+		case 2*g.hanging > all:
+			return i, g.hanging
 		}
 	}
-	return -1
+	return 0, 0
 }
 
 // fails reports whether the calls from bin i on fall short as a whole.
@@ -127,11 +133,12 @@ func (h *History) Judge(to float64) Finding {
 	first := p.index(from)
 	f := Finding{
 		FirstBegan: h.firstBegan, LastEnded: h.lastEnded, Before: p.base.Tally, After: p.rest(first),
-		From: from, Until: h.setup.Duration, Group: p.hungGroup(), Hung: h.hung, HungCall: h.hungCall,
+		From: from, Until: h.setup.Duration, Hung: h.hung, HungCall: h.hungCall, Late: h.late,
 	}
+	f.Group, f.HungCallers = p.hungGroup(judged)
 	switch {
-	case f.Group >= 0:
-		f.Outcome = AllHung
+	case f.HungCallers > 0:
+		f.Outcome = MostHung
 		return f
 	case f.After.Calls() == 0:
 		return Finding{Unjudged: "no call ended " + within.String() + " or more after the last fault"}
@@ -183,12 +190,13 @@ func (p *period) turn(i int) int {
 // Recovery says when the share came back for good, or returns nil if the history cannot tell.
 func (h *History) Recovery(to float64) *journal.Recovery {
 	p, unjudged := h.period(to, sinceFault)
-	switch {
-	case unjudged != "":
+	if unjudged != "" {
 		return nil
-	case p.hungGroup() >= 0:
+	}
+	if _, hung := p.hungGroup(sinceFault); hung > 0 {
 		return &journal.Recovery{}
-	case p.rest(0).Calls() == 0:
+	}
+	if p.rest(0).Calls() == 0 {
 		return nil
 	}
 	last := len(p.bins) - 1

@@ -2,6 +2,7 @@ package recovery
 
 import (
 	"cmp"
+	"math"
 	"time"
 
 	"github.com/retrysim/retrysim/actors/journal"
@@ -48,11 +49,11 @@ type clusters struct{ squares, largest int64 }
 func (h *History) allowForChance() {
 	for i := range h.groups {
 		g := &h.groups[i]
-		if g.failedAttempts == 0 {
+		if g.before.Failed == 0 {
 			continue
 		}
-		failing := float64(g.failedAttempts) / float64(g.attempts)
-		openings := float64(g.attempts) * float64(h.setup.Duration) / float64(h.firstBegan.At+1)
+		failing := 1 - g.before.share()
+		openings := float64(g.before.Calls()) * float64(h.setup.Duration) / float64(h.firstBegan.At+1)
 		for range min(cmp.Or(h.setup.Groups[i].Policy.Failures, usualFailures), 5) {
 			openings *= failing
 		}
@@ -91,6 +92,9 @@ func (h *History) refuse(g *group, o *outage, at time.Duration) {
 	if h.faulted && (h.active > 0 || o.failedProbes >= g.cooldowns || (at-o.probed)/stretch > o.cooldown) {
 		return
 	}
+	if g.struck && o.probed <= h.lastEnded.At+h.patience() {
+		return // this cooldown is the fault's doing
+	}
 	for v := range views {
 		if v == judged && h.faulted && at < h.lastEnded.At+h.within {
 			continue
@@ -102,12 +106,33 @@ func (h *History) refuse(g *group, o *outage, at time.Duration) {
 	}
 }
 
-// forgetOutages drops those between two faults, whose calls are not judged.
-func (h *History) forgetOutages() {
+// faultEnded drops what came between two faults, which is not judged.
+func (h *History) faultEnded() {
 	h.clusters = h.clustersBefore
 	for i := range h.groups {
-		for j := range h.groups[i].outages {
-			h.groups[i].outages[j].refused = [views]int64{}
+		g := &h.groups[i]
+		g.stuck, g.struck = 0, g.struck || worse(g.during, g.before)
+		if h.active == 0 {
+			g.during = Tally{}
+		}
+		for j := range g.outages {
+			g.outages[j].refused = [views]int64{}
 		}
 	}
+}
+
+// worse reports whether t failed more often than usual by more than chance explains. The chance
+// is at most the shares' Bhattacharyya coefficient to the power 2n, and exactly that if all n failed.
+func worse(t, usual Tally) bool {
+	if t.Failed == 0 || usual.Succeeded == 0 || t.share() >= usual.share() {
+		return false
+	}
+	p, q := t.share(), usual.share()
+	chance, power := 1.0, math.Sqrt(p*q)+math.Sqrt((1-p)*(1-q))
+	for n := 2 * t.Calls(); n > 0; n, power = n/2, power*power {
+		if n%2 == 1 {
+			chance *= power
+		}
+	}
+	return chance < rare
 }
