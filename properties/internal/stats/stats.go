@@ -194,6 +194,7 @@ func (s *Stats) Finish(r *journal.Result) {
 		r.Clients[s.setup.Groups[i].Name] = g.ClientResult
 		r.Warnings = append(r.Warnings, g.warnings(&s.setup.Groups[i])...)
 	}
+	r.Warnings = append(r.Warnings, lateFault(s.setup)...)
 	r.Services = make(map[string]journal.ServiceResult, len(s.services))
 	for i := range s.services {
 		r.Services[s.setup.Services[i].Name] = s.services[i].ServiceResult

@@ -152,3 +152,19 @@ func TestWarningOfABudgetThatNeverRetries(t *testing.T) {
 	assert.Empty(t, warnings(4, 0, func(p *journal.Policy) { p.Budget = "lifetime" }))
 	assert.Empty(t, warnings(4, 0, func(p *journal.Policy) { p.Attempts = 1 }))
 }
+
+func TestNoWarningOfABudgetWhoseCallsTheBreakerRefused(t *testing.T) {
+	r := newRun(journal.Policy{Attempts: 4, Budget: "window", Ratio: 0.2, Window: 10 * time.Second})
+	r.send(0, 4, 0)
+	assert.Len(t, r.result().Warnings, 1)
+	r.feed(6, journal.Event{Kind: journal.CallStarted})
+	r.fail(6, journal.ReasonBreaker)
+	assert.Empty(t, r.result().Warnings)
+}
+
+func TestWarningOfAFaultThatStartsTooLate(t *testing.T) {
+	r := newRun(journal.Policy{})
+	r.send(0, 1, 0)
+	r.setup.Faults = []journal.Fault{{Kind: "slow", Target: "db", At: 1999 * ms}, {Kind: "down", Target: "api", At: 2 * time.Second}}
+	assert.Equal(t, []string{"the down fault of api starts at 2s, but calls start only before 2s"}, r.result().Warnings)
+}

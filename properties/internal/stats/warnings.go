@@ -25,6 +25,16 @@ func (g *group) warnings(declared *journal.Group) (warnings []string) {
 	return warnings
 }
 
+// lateFault names the first fault that starts too late to be met, as with 20m typed for 20s.
+func lateFault(setup *journal.Setup) []string {
+	for _, f := range setup.Faults {
+		if f.At >= setup.Duration {
+			return []string{fmt.Sprintf("the %s fault of %s starts at %v, but calls start only before %v", f.Kind, f.Target, f.At, setup.Duration)}
+		}
+	}
+	return nil
+}
+
 // starved warns of a window budget whose credit expires before it adds up to a retry.
 func (g *group) starved(declared *journal.Group) string {
 	p := &declared.Policy
@@ -36,6 +46,9 @@ func (g *group) starved(declared *journal.Group) string {
 	// The mean hides bursts, which may well pay for their retries.
 	if retries := g.Attempts - g.FirstAttempts; calls >= needed || retries > g.Failed.Budget {
 		return ""
+	}
+	if float64(g.Calls)/float64(declared.Instances)/windows >= needed {
+		return "" // it makes enough calls, and its breaker holds them back
 	}
 	return fmt.Sprintf("each instance of %s makes about %.1f calls in a %v window, and a window budget with no reserve never retries on fewer than %.0f; give the budget a reserve",
 		declared.Name, math.Floor(calls*10)/10, p.Window, needed)
