@@ -69,7 +69,8 @@ func read(doc *document.Document, group string) (c policies.Config, err error) {
 		return c, problem(probes, "%s models a faulty breaker, which only a simulation can have; remove the key to send one probe", count)
 	}
 	for _, path := range []string{probes, "version"} {
-		if doc.Has(path) {
+		var written document.Raw // a blank value too
+		if doc.Decode(path, &written) == nil && written != "" {
 			if doc, err = doc.Set(path, "null"); err != nil {
 				return c, err
 			}

@@ -34,6 +34,7 @@ func TestEachPlaceForAPolicy(t *testing.T) {
 	for _, c := range [][2]string{
 		{policy, ""},
 		{"version: 1\nattempts: 3\nbackoff: {base: 0}\nbreaker: {probes: 1}", ""},
+		{"version:\nattempts: 3\nbackoff: {base: 0}\nbreaker: {probes: null}", ""},
 		{"policy: " + policy, ""},
 		{"clients: {only: {policy: " + policy + "}}\nservices: {db: {}}", ""},
 		{twoTiers, "café.v2"},
@@ -58,6 +59,9 @@ func TestErrors(t *testing.T) {
 		{"policy:\n", "", "f:1: policy: unknown key"},
 		{"version: 2\nfuture: 1", "", "f:1: version: the file is version 2, newer"},
 		{"policy:\n  backoff:\n    jitter: some", "", `f:3: policy.backoff.jitter: unknown value "some"; choose from none, full`},
+		{"breaker: 5", "", "f:1: breaker: "},
+		{"breaker: [5]", "", "f:1: breaker"},
+		{"just text", "", "f:1: "},
 		{"# nothing yet", "", "f: the file is empty"},
 	} {
 		got, err := policyfile.Parse("f", []byte(c[0]), c[1])
