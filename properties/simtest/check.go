@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -71,7 +72,7 @@ func (c *check) runs(byDefault int) (runs, full int) {
 
 func (c *check) command(flagName, value string) string {
 	test := c.t.Name()
-	if _, ok := parents.Load(test); ok {
+	if _, ok := parents.Load(test); ok || strings.HasSuffix(flag.Lookup("test.run").Value.String(), "/^$") {
 		test += "/" // which leaves its subtests out: they would end before this check has run its file
 	}
 	return goTest(test, flagName, value)

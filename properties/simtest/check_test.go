@@ -158,6 +158,9 @@ func TestTheReplayCommandLeavesOutEarlierSubtests(t *testing.T) {
 	observe(t, "TestParent/first", func(t testing.TB) { simtest.Check(t, simtest.Load(t, "order-lab"), simtest.Seeds(1)) })
 	r := observe(t, "TestParent", func(t testing.TB) { simtest.Check(t, simtest.Load(t, "order-lab"), faultyStore) })
 	assert.Contains(t, r.errors, "-run '^TestParent$/^$' ")
+
+	setFlag(t, "test.run", "^TestLab$/^$")
+	assert.Contains(t, checkLab(t, faultyStore).errors, "-run '^TestLab$/^$' ", "a replay prints its own command")
 }
 
 func TestSubtestsStayInTheFolderWhateverTheirNames(t *testing.T) {

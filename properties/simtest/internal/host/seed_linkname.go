@@ -1,5 +1,6 @@
 //go:build retrysim_seedrand
 
+//nolint:forbidigo // this file seeds the generator that hosted code draws from
 package host
 
 import (
