@@ -16,6 +16,7 @@ type ledger struct {
 	ring        []entry // its length is a power of two
 	head, count int
 	sum         int64
+	newest      time.Duration // the last entry's time, to spare a cache miss
 }
 
 type entry struct {
@@ -37,12 +38,11 @@ func (l *ledger) add(now time.Duration, amount int64) {
 		}
 	}
 	l.sum += amount
-	if l.count > 0 {
-		if last := l.entry(l.count - 1); last.at >= at {
-			last.amount += amount
-			return
-		}
+	if l.count > 0 && l.newest >= at {
+		l.entry(l.count - 1).amount += amount
+		return
 	}
+	l.newest = at
 	if l.count == len(l.ring) {
 		ring := make([]entry, max(8, 2*l.count))
 		n := copy(ring, l.ring[l.head:])

@@ -36,14 +36,14 @@ func (f HandlerFunc) Fire() { f() }
 type Timer struct {
 	at      time.Duration
 	tie     uint64
-	next    *Timer
-	link    **Timer // what points at this timer while it is on the wheel
+	bag     *bag    // while it is on the wheel
+	cell    **Timer // in that bag
 	handler Handler
 	place   int // 1 + its index while it is in the heap
 }
 
 // Pending reports whether t is scheduled and has not fired.
-func (t *Timer) Pending() bool { return t.link != nil || t.place != 0 }
+func (t *Timer) Pending() bool { return t.bag != nil || t.place != 0 }
 
 // When returns the time for which t was last scheduled.
 func (t *Timer) When() time.Duration { return t.at }

@@ -17,18 +17,19 @@ const (
 // are in a heap. Later ones wait unsorted on a hierarchical timing wheel, where
 // adding and removing cost a few stores: most timeouts are cancelled there.
 type queue struct {
-	near  heap
-	tick  uint64
-	large bool
-	wheel [levels]*level
+	near   heap
+	tick   uint64
+	large  bool
+	wheel  [levels]*level
+	spares spares
 }
 
-// level is a ring of timer lists, with a two-tier bitmap of those in use. A bit
-// may outlast its list's last timer.
+// level is a ring of bags, with a two-tier bitmap of those in use. A bit
+// may outlast its bag's last timer.
 type level struct {
 	words uint64
 	used  [slots / 64]uint64
-	lists [slots]*Timer
+	bags  [slots]bag
 }
 
 func (q *queue) add(t *Timer) {
@@ -52,12 +53,7 @@ func (q *queue) add(t *Timer) {
 		q.wheel[n] = l
 	}
 	slot := tick >> (n * slotBits) % slots
-	head := &l.lists[slot]
-	t.next, t.link = *head, head
-	if t.next != nil {
-		t.next.link = &t.next
-	}
-	*head = t
+	l.bags[slot].add(t, &q.spares)
 	l.used[slot/64] |= 1 << (slot % 64)
 	l.words |= 1 << (slot / 64)
 }
@@ -72,15 +68,11 @@ func (q *queue) grow() {
 }
 
 func (q *queue) remove(t *Timer) {
-	if t.link == nil {
+	if t.bag == nil {
 		q.near.remove(t)
-		return
+	} else {
+		t.bag.remove(t, &q.spares)
 	}
-	*t.link = t.next
-	if t.next != nil {
-		t.next.link = t.link
-	}
-	t.link = nil
 }
 
 // first returns the earliest timer, which is then in the heap, or nil.
@@ -107,16 +99,18 @@ func (q *queue) turn() bool {
 		}
 		shift := uint(n) * slotBits
 		q.tick = (q.tick>>shift&^(slots-1) | uint64(slot)) << shift
-		t := l.lists[slot]
-		l.lists[slot] = nil
-		for t != nil {
-			next := t.next
-			if t.link = nil; n == 0 {
-				q.near.push(t)
-			} else {
-				q.add(t)
+		for b := &l.bags[slot]; b.top != nil; b.drop(&q.spares) {
+			timers := b.top.timers[:b.top.count]
+			for _, t := range timers {
+				t.bag = nil // a pass of its own, which fetches them all at once
 			}
-			t = next
+			for _, t := range timers {
+				if n == 0 {
+					q.near.push(t)
+				} else {
+					q.add(t)
+				}
+			}
 		}
 		return true
 	}
