@@ -152,28 +152,42 @@ func BenchmarkSweepOnTwoCores(b *testing.B) {
 	b.ReportMetric(float64(one.wall)/float64(two.wall), "x-faster")
 }
 
-// Set-up is all that a run costs if it is too short for any call to start:
-// validating, building, and making the result.
+// Set-up is validating and building, until the last reader is attached. The fixed cost is all of
+// a run too short for any call to start, so it adds the first think times and making the result.
 func BenchmarkSmallRun(b *testing.B) {
 	for _, think := range []string{"1s", "100ms"} {
 		b.Run("think="+think, func(b *testing.B) {
 			s := fleet(b, scenario.Change{Path: "clients.fleet.instances", Value: "1"}, scenario.Change{Path: "clients.fleet.callers", Value: "10"},
 				scenario.Change{Path: "clients.fleet.think", Value: "{exponential: " + think + "}"})
-			var cost [2]time.Duration
+			var built time.Time
+			o := properties.Options{Sinks: []func(*journal.Setup) journal.Sink{func(*journal.Setup) journal.Sink {
+				built = time.Now()
+				return deaf{}
+			}}}
+			var setUp, whole [2]time.Duration
 			runs := 0.0
 			for b.Loop() {
-				runs += 1000
-				for i, duration := range []time.Duration{1, time.Second} {
-					start := time.Now()
-					for seed := range uint64(1000) {
-						s.Seed, s.Duration = seed, duration
-						simulate(b, s)
+				for range 5000 {
+					runs++
+					for i, duration := range []time.Duration{1, time.Second} {
+						s.Seed, s.Duration = uint64(runs), duration
+						start := time.Now()
+						if _, err := properties.Run(b.Context(), s, o); err != nil {
+							b.Fatal(err)
+						}
+						whole[i] += time.Since(start)
+						setUp[i] += built.Sub(start)
 					}
-					cost[i] += time.Since(start)
 				}
 			}
-			b.ReportMetric(float64(cost[1].Microseconds())/runs, "µs/run")
-			b.ReportMetric(float64(cost[0])/float64(cost[1]), "set-up-share")
+			b.ReportMetric(float64(whole[1].Microseconds())/runs, "µs/run")
+			b.ReportMetric(float64(setUp[1])/float64(whole[1]), "set-up-share")
+			b.ReportMetric(float64(whole[0])/float64(whole[1]), "fixed-share")
 		})
 	}
 }
+
+type deaf struct{}
+
+func (deaf) Kinds() journal.KindSet { return 0 }
+func (deaf) Observe(*journal.Event) {}
