@@ -151,12 +151,13 @@ const notable = 0.01
 
 // lastFault names the fault that ended last, such as "the stall of api at 20s".
 func lastFault(r *journal.Result) string {
-	if r == nil || r.Setup == nil || len(r.Setup.Faults) == 0 {
+	if r == nil || r.Setup == nil {
 		return "the last fault"
 	}
+	// A run has a recovery only if no fault began after its duration.
+	faults := slices.DeleteFunc(slices.Clone(r.Setup.Faults), func(f journal.Fault) bool { return f.At >= r.Setup.Duration })
 	// A flaky fault's end is known only to the series, and the terminal must not depend on whether there is one.
-	faults := r.Setup.Faults
-	if len(faults) > 1 && slices.ContainsFunc(faults, func(f journal.Fault) bool { return f.For == 0 }) {
+	if len(faults) == 0 || len(faults) > 1 && slices.ContainsFunc(faults, func(f journal.Fault) bool { return f.For == 0 }) {
 		return "the last fault"
 	}
 	f := faults[0]

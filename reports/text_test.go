@@ -37,6 +37,7 @@ func stalled() *journal.Result {
 	return &journal.Result{
 		About: "Wrapped\nin its file.\n",
 		Setup: &journal.Setup{
+			Duration: 2 * time.Minute,
 			Groups:   []journal.Group{{Name: "web"}, {Name: "api", Downstream: true, Target: 1}},
 			Services: []journal.Service{{Name: "api"}, {Name: "db"}},
 			Faults: []journal.Fault{
@@ -76,6 +77,9 @@ func TestSentencesOfARun(t *testing.T) {
 
 		`Goodput took 4.2s to return after the outage of api[1] at 30s.`: func(r *journal.Result) {
 			r.Recovery, r.Setup.Faults[0].For = &journal.Recovery{Recovered: true, AfterMS: 4200}, time.Second
+		},
+		`Goodput never returned after the outage of api[1] at 30s.`: func(r *journal.Result) {
+			r.Setup.Faults[0].At = 20 * time.Minute // so it never began
 		},
 		`Goodput returned at once after the stall of db at 20s.`: func(r *journal.Result) { r.Recovery.Recovered = true },
 		`Calls that already had an order went on to make 1 duplicate.`: func(r *journal.Result) {
