@@ -127,13 +127,12 @@ func (h handler) once(w http.ResponseWriter, r *http.Request, next http.Handler)
 	if tooLong := new(http.MaxBytesError); errors.As(err, &tooLong) {
 		http.Error(w, fmt.Sprintf("idempotency: the body is longer than %d bytes", tooLong.Limit), http.StatusRequestEntityTooLarge)
 		return
+	} else if errors.Is(err, http.ErrBodyReadAfterClose) || err == nil && len(body) == 0 && hadBody(r) {
+		h.reply(w, r, Result{}, errBodyGone)
+		return
 	} else if err != nil {
 		// Not 400, which clients take as permanent: the same request may arrive whole next time.
 		http.Error(w, "idempotency: the body did not arrive whole", http.StatusRequestTimeout)
-		return
-	}
-	if len(body) == 0 && (r.ContentLength > 0 || len(r.PostForm) > 0) {
-		h.reply(w, r, Result{}, errBodyGone)
 		return
 	}
 	request.Payload = fmt.Appendf(nil, "%s %s\n%s", r.Method, target(r), body)
@@ -149,6 +148,11 @@ func (h handler) once(w http.ResponseWriter, r *http.Request, next http.Handler)
 		return
 	}
 	h.reply(w, r, result, err)
+}
+
+// hadBody misses a body of unknown length that was not read as a form: it looks like an empty one.
+func hadBody(r *http.Request) bool {
+	return r.ContentLength > 0 || len(r.PostForm) > 0 || r.MultipartForm != nil
 }
 
 // target prefers what the client sent: http.StripPrefix can make two targets look alike.

@@ -110,6 +110,13 @@ func TestBodyReadBeforeTheHandlerIsRefused(t *testing.T) {
 		"whole":        func(r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) },
 		"form":         func(r *http.Request) { r.FormValue("amount") },
 		"chunked form": func(r *http.Request) { r.ContentLength = -1; r.FormValue("amount") },
+		"closed":       func(r *http.Request) { r.Body = io.NopCloser(iotest.ErrReader(http.ErrBodyReadAfterClose)) },
+		"chunked upload": func(r *http.Request) {
+			r.Header.Set("Content-Type", "multipart/form-data; boundary=b")
+			r.Body = io.NopCloser(strings.NewReader("--b\r\nContent-Disposition: form-data; name=f; filename=f\r\n\r\n5\r\n--b--\r\n"))
+			r.ContentLength = -1
+			r.FormValue("amount")
+		},
 	} {
 		var log bytes.Buffer
 		r := request("POST", "/orders", "k", "amount=5")
