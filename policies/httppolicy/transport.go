@@ -106,13 +106,14 @@ func Err(resp *http.Response) error {
 }
 
 // ownKey also finds a key that was put in the map under another spelling.
+// A blank one is no key: net/http would send it empty.
 func ownKey(h http.Header) string {
-	if key := h.Get(keyHeader); key != "" {
+	if key := strings.TrimSpace(h.Get(keyHeader)); key != "" {
 		return key
 	}
 	for name, values := range h {
 		if len(values) > 0 && strings.EqualFold(name, keyHeader) {
-			return values[0]
+			return strings.TrimSpace(values[0])
 		}
 	}
 	return ""

@@ -105,6 +105,9 @@ func TestKeyHeader(t *testing.T) {
 		assert.Equal(t, []string{made[0], made[0]}, made)
 		assert.NotEqual(t, made, keys(policies.KeysPerCall, method, nil))
 		assert.Equal(t, []string{""}, keys(policies.KeysNone, method, nil), "no key, no retry")
+		blank := http.Header{"Idempotency-Key": {" "}}
+		assert.Equal(t, []string{""}, keys(policies.KeysNone, method, blank), "a blank key is none")
+		assert.Regexp(t, "^[0-9a-f]{32}$", keys(policies.KeysPerCall, method, blank)[1])
 	}
 	each := keys(policies.KeysPerAttempt, "POST", nil)
 	assert.NotEqual(t, each[0], each[1])
