@@ -65,7 +65,7 @@ func read(doc *document.Document, group string) (c policies.Config, err error) {
 	if err := doc.Decode(probes, &count); err != nil {
 		return c, err
 	}
-	if doc.Has(probes) && count != "1" {
+	if n := 0; doc.Has(probes) && (doc.Decode(probes, &n) != nil || n != 1) {
 		return c, problem(probes, "%s models a faulty breaker, which only a simulation can have; remove the key to send one probe", count)
 	}
 	for _, path := range []string{probes, "version"} {

@@ -35,6 +35,7 @@ func TestEachPlaceForAPolicy(t *testing.T) {
 		{policy, ""},
 		{"version: 1\nattempts: 3\nbackoff: {base: 0}\nbreaker: {probes: 1}", ""},
 		{"version:\nattempts: 3\nbackoff: {base: 0}\nbreaker: {probes: null}", ""},
+		{"attempts: 3\nbackoff: {base: 0}\nbreaker: {probes: 1.0}", ""},
 		{"policy: " + policy, ""},
 		{"clients: {only: {policy: " + policy + "}}\nservices: {db: {}}", ""},
 		{twoTiers, "café.v2"},
