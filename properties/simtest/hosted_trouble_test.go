@@ -83,6 +83,16 @@ func TestHostedTroubleGetsAShortReport(t *testing.T) {
 			}
 			return nil
 		})}, "asked for a real connection to service.invalid:80", "escapes"},
+		"a retry of a consumed body": {options{hostedApp(func(ctx context.Context, env simtest.Env, _ string) error {
+			req, _ := http.NewRequestWithContext(ctx, http.MethodPost, env.URL, strings.NewReader("cart"))
+			return hostedRetry(ctx, 0, func(context.Context, int) error {
+				resp, err := env.Transport.RoundTrip(req) // resends
+				if err == nil && resp.Body.Close() == nil && resp.StatusCode != http.StatusOK {
+					return errors.New(resp.Status)
+				}
+				return err
+			})
+		})}, "ContentLength 4, but a body of 0 bytes; if an earlier attempt consumed it", "resends"},
 		"a client shared by instances": {options{simtest.Client("app", func(env simtest.Env) simtest.Call {
 			kept = env
 			return func(ctx context.Context, _ string) error { return kept.Send(ctx) } // shares

@@ -48,6 +48,10 @@ type answer struct {
 // RoundTrip sends the request to the group's target, whatever its URL.
 func (in *Instance) RoundTrip(req *http.Request) (*http.Response, error) {
 	request, err := memhttp.Read(req)
+	// An error alone would hide the retry: net/http rewinds such a body and sends it, but only on a reused connection.
+	if errors.Is(err, memhttp.ErrLength) {
+		in.fail(fmt.Errorf("client %q: %w; if an earlier attempt consumed it, give each attempt a body of its own%s", in.name, err, here()))
+	}
 	if err != nil {
 		return nil, err
 	}

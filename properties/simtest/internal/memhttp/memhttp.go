@@ -19,6 +19,9 @@ import (
 // maxBody is the most bytes in a request's body. Every request under way is held in memory.
 const maxBody = 16 << 20
 
+// ErrLength says that a body is not as long as its request declares.
+var ErrLength = errors.New("the request's body has the wrong length")
+
 // A Request is a request on the wire. It shares URL and Header with the one it was read from.
 type Request struct {
 	Method, Host string
@@ -42,9 +45,8 @@ func Read(req *http.Request) (Request, error) {
 			return Request{}, err
 		}
 	}
-	// The usual cause is a retry of a request whose body the first attempt consumed.
 	if req.ContentLength > 0 && req.ContentLength != int64(len(r.Body)) {
-		return Request{}, fmt.Errorf("the request has ContentLength %d, but a body of %d bytes", req.ContentLength, len(r.Body))
+		return Request{}, fmt.Errorf("%w: ContentLength %d, but a body of %d bytes", ErrLength, req.ContentLength, len(r.Body))
 	}
 	return r, nil
 }
