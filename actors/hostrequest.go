@@ -93,7 +93,7 @@ func (h *HostedRequest) Commit() (order uint32) {
 }
 
 // Answer replies, and reports false if a 500 went instead: the request was to
-// fail after its commit. order is the one that a success tells of.
+// fail after its commit. order is the one that a success tells of, or 0 if that is not known.
 func (h *HostedRequest) Answer(status int32, retryAfter time.Duration, order uint32) (sent bool) {
 	r := h.open
 	h.open = nil
@@ -101,7 +101,7 @@ func (h *HostedRequest) Answer(status int32, retryAfter time.Duration, order uin
 		r.served(statusFailed)
 		return false
 	}
-	r.event.RetryAfter, r.event.Order, r.event.Replay = retryAfter, order, order != 0 && h.event.Order == 0
+	r.event.RetryAfter, r.event.Order, r.event.Replay = retryAfter, order, status < 400 && h.event.Order == 0 && !h.event.ReadOnly
 	r.served(status)
 	return true
 }

@@ -124,6 +124,36 @@ func TestHostedHandlerLosesOrders(t *testing.T) {
 	})
 }
 
+func TestHostedVerdictSaysThatAReplayNamedNoOrder(t *testing.T) {
+	for name, c := range map[string]struct {
+		answer    func(order int64, replay bool) any
+		failAfter string
+		caveat    bool
+	}{
+		"the same answer":           {func(order int64, _ bool) any { return order }, "0", false},
+		"no answer to compare with": {func(order int64, _ bool) any { return order }, "0.3", true},
+		"an answer of no order":     {func(order int64, replay bool) any { return map[bool]int64{false: order}[replay] }, "0", true},
+		"an answer of many orders":  {func(int64, bool) any { return time.Now().Unix() }, "0", true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := hostedShop(t, "clients.app.policy", hostedPolicy, "network.loss", "0.1", "services.orders.fail_after_commit", c.failAfter)
+			r := simtest.Run(t, s, simtest.Service("orders", func(env simtest.ServiceEnv) http.Handler {
+				var keys sync.Map
+				var latest atomic.Int64
+				return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+					order, seen := keys.LoadOrStore(r.Header.Get("Idempotency-Key"), latest.Add(1))
+					if !seen && env.Commit(r.Context()) != nil {
+						w.WriteHeader(http.StatusInternalServerError)
+					}
+					fmt.Fprint(w, c.answer(order.(int64), seen))
+				})
+			}))
+			hostedExpect(t, r)
+			assert.Equal(t, c.caveat, strings.Contains(r.Properties["no-lost-orders"].Detail, "only its existence was checked"))
+		})
+	}
+}
+
 func TestHostedHandlersWorkAfterItsAnswerIsSeen(t *testing.T) {
 	s := hostedShop(t, "properties", "{no-duplicate-orders: {}}", "services.orders.fail_after_commit", "0")
 	r := simtest.Run(t, s, hostedOrders(func(ctx context.Context, env simtest.ServiceEnv, _ *sync.Map, _ string) error {

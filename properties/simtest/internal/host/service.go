@@ -32,6 +32,7 @@ type Service struct {
 	// A handler does not say which order it answers with, so that is worked out from these.
 	orders journal.Table[firstOrder] // by original call
 	bodies map[uint64]uint32         // the order that each successful answer was first given for
+	alike  bool                      // two orders had one answer, so an answer names none
 
 	requests, successes, writes, refusals, commits int
 	lastRefusal                                    string
@@ -146,16 +147,19 @@ func (r *request) apply() {
 	}
 }
 
-// told returns the order that a success tells of: the request's own, or else its
-// call's, unless the body is not the one given for that but the one given for another.
+// told returns the order that a success tells of: the request's own, or else the one
+// for which the same body was given. It is 0 if the body does not show which.
 func (r *request) told() uint32 {
 	s := r.service
 	first, body := s.orders.At(r.event.Origin), maphash.Bytes(fingerprintSeed, r.response.Body)|1
 	if r.order == 0 {
-		if first.body != 0 && first.body != body {
-			return cmp.Or(s.bodies[body], first.order)
+		switch {
+		case first.body == body:
+			return first.order
+		case first.body == 0 || s.alike:
+			return 0
 		}
-		return first.order
+		return s.bodies[body]
 	}
 	if first.order == r.order {
 		first.body = body
@@ -164,6 +168,7 @@ func (r *request) told() uint32 {
 		s.bodies = map[uint64]uint32{}
 	}
 	s.bodies[body] = cmp.Or(s.bodies[body], r.order)
+	s.alike = s.alike || s.bodies[body] != r.order
 	return r.order
 }
 
