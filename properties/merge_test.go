@@ -35,13 +35,19 @@ func TestMergedShardsEqualOneSweep(t *testing.T) {
 		"unexercised":  {toSweep(t, neverRaces, "properties.single-probe={}"), properties.SweepOptions{Seeds: 50}},
 		"stopped":      {toSweep(t, neverRaces), properties.SweepOptions{Seeds: 50, Run: properties.Options{MaxEvents: 16}}},
 		"caveats":      {toSweep(t, neverRaces, "properties.deadline={}"), properties.SweepOptions{Seeds: 50}},
+		"warnings":     {toSweep(t, neverRaces, "faults=[{kind: down, target: orders, at: 20m, for: 1s}]"), properties.SweepOptions{Seeds: 50}},
 		"empty shards": {toSweep(t, neverRaces), properties.SweepOptions{Seeds: 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.o.Dir = t.TempDir()
 			whole := swept(t, c.s, c.o)
+			if name == "warnings" {
+				require.Len(t, whole.Warnings, 1)
+				assert.Contains(t, whole.Warnings[0].Text, "the down fault of orders starts at 20m")
+				assert.Equal(t, 50, whole.Warnings[0].Runs)
+			}
 			if name == "caveats" {
-				assert.Equal(t, []journal.Caveat{{Text: "app declares no deadline, so it was not checked", Runs: 50}}, whole.Properties["deadline"].Caveats)
+				assert.Equal(t, journal.Caveats{{Text: "app declares no deadline, so it was not checked", Runs: 50}}, whole.Properties["deadline"].Caveats)
 			}
 			c.o.Shards = 3
 			dirs := shardsOf(t, c.s, c.o)
@@ -120,7 +126,7 @@ func TestVersion1ShardsStillMerge(t *testing.T) {
 	assert.Equal(t, fresh.Digest, merged.Digest)
 	assert.Equal(t, fresh.FailedSeeds, merged.FailedSeeds)
 	assert.Equal(t, fresh.Properties["no-duplicate-orders"], merged.Properties["no-duplicate-orders"])
-	assert.Equal(t, []journal.Caveat{{Text: "app declares no deadline, so it was not checked", Runs: 20}}, merged.Properties["deadline"].Caveats)
+	assert.Equal(t, journal.Caveats{{Text: "app declares no deadline, so it was not checked", Runs: 20}}, merged.Properties["deadline"].Caveats)
 }
 
 func TestVersion1ReplayFileStillFailsWithItsDigest(t *testing.T) {

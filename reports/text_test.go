@@ -152,7 +152,7 @@ func TestAComparisonSaysWhatItsSeedsShow(t *testing.T) {
 	assert.Contains(t, text(), `Recovery took from 2s (breaker) to 4s (budget), but on these seeds the difference may be chance.`)
 	c.Rows[1].RecoveryMS.Mean = 2000
 	assert.Contains(t, text(), `With "budget" and "breaker", recovery took 2s.`)
-	held["p"] = journal.Tally{Verdict: journal.Held, Held: 5, Caveats: []journal.Caveat{{Text: "web was not checked", Runs: 2}}}
+	held["p"] = journal.Tally{Verdict: journal.Held, Held: 5, Caveats: journal.Caveats{{Text: "web was not checked", Runs: 2}}}
 	assert.Contains(t, text(), `warning: with "budget" and "breaker", p held, but in 2 runs web was not checked`)
 	c.Rows[3].Success.Mean = 0.95
 	assert.Contains(t, text(), `With "budget", where every property held, 10.0% of calls failed and 10.0% of orders went unconfirmed.`)
@@ -166,10 +166,11 @@ func TestASweepSaysWhyItFailed(t *testing.T) {
 		Runs: 1000, FailedSeeds: []string{"3", "40"}, Unexercised: []string{"q"},
 		Properties: map[string]journal.Tally{
 			"p": {Verdict: journal.Violated, Violated: 2, Held: 997, Exercised: 5000}, "q": {Verdict: journal.NotExercised, NotExercised: 999},
-			"r": {Verdict: journal.Held, Held: 999, Exercised: 999, Caveats: []journal.Caveat{{Text: "no race was tried", Runs: 998}}},
+			"r": {Verdict: journal.Held, Held: 999, Exercised: 999, Caveats: journal.Caveats{{Text: "no race was tried", Runs: 998}}},
 		},
-		Figures: []journal.Spread{{Name: "success", Unit: "%", Min: 50, P5: 60, Median: 99.99, P95: 100, Max: 100}},
-		Stopped: &journal.Trouble{Seeds: []string{"7"}, Detail: "too many events"},
+		Figures:  []journal.Spread{{Name: "success", Unit: "%", Min: 50, P5: 60, Median: 99.99, P95: 100, Max: 100}},
+		Warnings: journal.Caveats{{Text: "web made no calls", Runs: 3}},
+		Stopped:  &journal.Trouble{Seeds: []string{"7"}, Detail: "too many events"},
 		Failure: &journal.Failure{
 			Seed: 3, From: journal.Size{Callers: 5000, Faults: 1, Attempts: 9000, DurationMS: 60e3}, To: journal.Size{Callers: 1, Attempts: 2, DurationMS: 1},
 		},
@@ -183,7 +184,9 @@ func TestASweepSaysWhyItFailed(t *testing.T) {
 		"The scenario lists q, which no run exercised. That fails the sweep: add a fault or load that puts it at risk.",
 		"1 run stopped without a verdict, which fails the sweep: seed 7", "  too many events",
 		"seed 3 shrunk from 5,000 callers, 1 fault, 9,000 attempts and 1m0s to 1 caller, 0 faults, 2 attempts and 1ms",
+		"warning: in 3 runs, web made no calls",
 	})
+	assert.Contains(t, written(t, func(w io.Writer) error { return reports.SweepHTML(w, s, reports.Page{}) }), "in 3 runs, web made no calls")
 }
 
 func TestJSONIsLiteral(t *testing.T) {

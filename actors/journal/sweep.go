@@ -16,6 +16,8 @@ type Sweep struct {
 	// Figures is the spread of the main figures over the runs.
 	Figures []Spread `json:"figures"`
 	Failure *Failure `json:"failure,omitempty"`
+	// Warnings are those of the runs' results.
+	Warnings Caveats `json:"warnings,omitempty"`
 
 	Variant string `json:"variant,omitempty"`
 	// Shard is "I/N" if this is one part of a sweep. A part does not judge Unexercised.

@@ -1,9 +1,6 @@
 package journal
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // A Tally is one property's verdict over many runs. It does not depend on their order.
 type Tally struct {
@@ -15,13 +12,7 @@ type Tally struct {
 	Exercised    int64   `json:"exercised"` // times, in all runs
 	Inferred     bool    `json:"inferred,omitempty"`
 	// Caveats are those in the Detail of the runs that did not violate it.
-	Caveats []Caveat `json:"caveats,omitempty"`
-}
-
-// A Caveat is a limit of a verdict. Those that differ only in their figures count as one.
-type Caveat struct {
-	Text string `json:"text"` // with the figures of one of the runs
-	Runs int    `json:"runs"`
+	Caveats Caveats `json:"caveats,omitempty"`
 }
 
 // Add counts one more run.
@@ -36,11 +27,7 @@ func (t *Tally) Add(p PropertyResult) {
 		one.NotExercised = 1
 	}
 	if p.Verdict != Violated && p.Detail != "" {
-		for text := range strings.SplitSeq(p.Detail, "; ") {
-			if i, seen := findCaveat(one.Caveats, text); !seen {
-				one.Caveats = slices.Insert(one.Caveats, i, Caveat{text, 1})
-			}
-		}
+		one.Caveats.Add(strings.Split(p.Detail, "; "))
 	}
 	t.Join(one)
 }
@@ -60,20 +47,5 @@ func (t *Tally) Join(other Tally) {
 	default:
 		t.Verdict = NotExercised
 	}
-	t.Caveats = slices.Clone(t.Caveats) // a copy of t may share them
-	for _, c := range other.Caveats {
-		if i, seen := findCaveat(t.Caveats, c.Text); seen {
-			t.Caveats[i] = Caveat{min(c.Text, t.Caveats[i].Text), c.Runs + t.Caveats[i].Runs}
-		} else {
-			t.Caveats = slices.Insert(t.Caveats, i, c)
-		}
-	}
-}
-
-// findCaveat leaves figures out, or a long sweep would keep a caveat for each run.
-func findCaveat(sorted []Caveat, text string) (place int, seen bool) {
-	words := func(text string) []string {
-		return slices.DeleteFunc(strings.Fields(text), func(word string) bool { return '0' <= word[0] && word[0] <= '9' })
-	}
-	return slices.BinarySearchFunc(sorted, words(text), func(c Caveat, want []string) int { return slices.Compare(words(c.Text), want) })
+	t.Caveats.Join(other.Caveats)
 }

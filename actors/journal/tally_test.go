@@ -19,7 +19,7 @@ func TestATallyKeepsEveryCaveatHoweverItsRunsAreSplit(t *testing.T) {
 	}
 	want := journal.Tally{
 		Verdict: journal.Violated, Held: 3, Violated: 1, NotExercised: 1, Exercised: 5, Inferred: true,
-		Caveats: []journal.Caveat{{Text: "1,200 calls hung", Runs: 2}, {Text: "no race at tier2", Runs: 2}, {Text: "no race at tier3", Runs: 1}},
+		Caveats: journal.Caveats{{Text: "1,200 calls hung", Runs: 2}, {Text: "no race at tier2", Runs: 2}, {Text: "no race at tier3", Runs: 1}},
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		var parts [3]journal.Tally

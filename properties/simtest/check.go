@@ -118,6 +118,9 @@ func (c *check) examine(s *scenario.Scenario) *journal.Result {
 		c.shrinkAndFail(s, r, "")
 	default:
 		c.t.Logf("seed %d violates nothing; digest %s", s.Seed, r.Digest)
+		var warnings journal.Caveats
+		warnings.Add(r.Warnings)
+		c.warn(warnings)
 		return r
 	}
 	return nil
@@ -237,7 +240,7 @@ func (c *check) sumUp(runs int, all map[string]journal.Tally, unexercised []stri
 	}
 	for _, name := range unexercised {
 		c.t.Errorf("%s was not exercised in %s, so a pass would mean nothing: add a fault or load that puts it at risk, or mark it optional: true%s",
-			name, plural(runs, "run"), caveats(all[name]))
+			name, plural(runs, "run"), caveats(all[name].Caveats))
 	}
 	if len(unexercised) > 0 {
 		return
@@ -245,19 +248,26 @@ func (c *check) sumUp(runs int, all map[string]journal.Tally, unexercised []stri
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		t, inferred := all[name], ""
 		if t.Verdict == journal.NotExercised {
-			c.t.Logf("%s: not exercised in %s%s", name, plural(runs, "run"), caveats(t))
+			c.t.Logf("%s: not exercised in %s%s", name, plural(runs, "run"), caveats(t.Caveats))
 			continue
 		}
 		if t.Inferred {
 			inferred = " (inferred)"
 		}
-		c.t.Logf("%s%s: exercised and held in %d of %d runs%s", name, inferred, t.Held, runs, caveats(t))
+		c.t.Logf("%s%s: exercised and held in %d of %d runs%s", name, inferred, t.Held, runs, caveats(t.Caveats))
 	}
 }
 
-func caveats(t journal.Tally) string {
+func (c *check) warn(warnings journal.Caveats) {
+	c.t.Helper()
+	if len(warnings) > 0 {
+		c.t.Logf("warning:%s", caveats(warnings))
+	}
+}
+
+func caveats(all journal.Caveats) string {
 	var lines strings.Builder
-	for _, c := range t.Caveats {
+	for _, c := range all {
 		fmt.Fprintf(&lines, "\nin %s, %s", plural(c.Runs, "run"), c.Text)
 	}
 	return lines.String()

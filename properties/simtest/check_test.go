@@ -53,6 +53,13 @@ func TestAPassSaysWhatHeldAndWritesNothing(t *testing.T) {
 	assert.NoDirExists(t, "testdata")
 }
 
+func TestAPassWarnsOfAFaultThatNeverBegan(t *testing.T) {
+	plainRun(t)
+	late := simtest.Set("faults.0.at", "20m")
+	assert.Regexp(t, "warning:\nin 20 runs, the .* starts at 20m", checkLab(t, late).logs)
+	assert.Regexp(t, "warning:\nin 1 run, the .* starts at 20m", checkLab(t, late, simtest.Seed(3)).logs)
+}
+
 func TestAFailureShowsItsProofItsReplayAndItsReport(t *testing.T) {
 	plainRun(t)
 	assert.Regexp(t, `^

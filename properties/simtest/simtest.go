@@ -108,6 +108,7 @@ func (c *check) hunt(s *scenario.Scenario) {
 	case stopped != nil:
 		c.t.Errorf("seed %s did not finish: %s\nreplay: %s", stopped.Seeds[0], stopped.Detail, c.command(seedFlag, stopped.Seeds[0]))
 	default:
+		c.warn(sweep.Warnings)
 		c.sumUp(sweep.Runs, sweep.Properties, sweep.Unexercised)
 	}
 }

@@ -73,6 +73,7 @@ type State struct {
 
 	Sum          sum                      `json:"sum"`
 	Properties   map[string]journal.Tally `json:"properties"`
+	Warnings     journal.Caveats          `json:"warnings,omitempty"`
 	Figures      map[string]*figure       `json:"figures"`
 	Failed       []uint64                 `json:"failed"`
 	Stopped      trouble                  `json:"stopped"`
@@ -145,6 +146,7 @@ func (s *State) Add(n int, o Outcome) {
 		s.Failed = append(s.Failed, o.seed)
 	}
 	s.witness(Witness{o.seed, o.result.Digest, o.result.OK})
+	s.Warnings.Add(o.result.Warnings)
 	for name, p := range o.result.Properties {
 		t := s.Properties[name]
 		t.Add(p)
@@ -172,6 +174,7 @@ func (s *State) join(o *State) {
 	s.Repeated += o.Repeated
 	s.Unrepeatable.join(o.Unrepeatable)
 	s.witness(o.Witness)
+	s.Warnings.Join(o.Warnings)
 	for name, t := range o.Properties {
 		t.Join(s.Properties[name])
 		s.Properties[name] = t

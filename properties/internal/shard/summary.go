@@ -106,7 +106,7 @@ func (s *State) Summary(sc *scenario.Scenario, optional func(property string) bo
 	w := &journal.Sweep{
 		Version: journal.ResultVersion, Scenario: sc.Name, Variant: s.Variant, About: sc.About, Chaos: s.Chaos, Source: s.Scenario,
 		Runs: s.Finished(), FailedSeeds: ascending(s.Failed), Digest: hash(fmt.Append(nil, s.Sum))[:32],
-		Properties: maps.Clone(s.Properties), Figures: []journal.Spread{},
+		Properties: maps.Clone(s.Properties), Warnings: s.Warnings, Figures: []journal.Spread{},
 		Stopped: s.Stopped.summary(), Repeated: s.Repeated, Unrepeatable: s.Unrepeatable.summary(),
 	}
 	for _, m := range mainFigures {

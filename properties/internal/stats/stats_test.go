@@ -146,6 +146,12 @@ func TestWarningOfABudgetThatNeverRetries(t *testing.T) {
 	assert.Equal(t, []string{"each instance of app makes about 4.0 calls in a 10s window, and a window budget " +
 		"with no reserve never retries on fewer than 5; give the budget a reserve"}, warnings(4, 0, same))
 	assert.Empty(t, warnings(5, 0, same))
+
+	rare := newRun(journal.Policy{Attempts: 4, Budget: "window", Ratio: 0.2, Window: time.Second})
+	rare.send(0, 1, 0)
+	rare.send(time.Minute, 1, 0)
+	assert.Contains(t, rare.result().Warnings[0], "makes under 0.1 calls")
+
 	assert.Len(t, warnings(9, 0, func(p *journal.Policy) { p.Ratio = 0.1 }), 1)
 	assert.Empty(t, warnings(4, 6, same), "bursts paid for most retries")
 	assert.Empty(t, warnings(4, 0, func(p *journal.Policy) { p.Reserve = 1 }))

@@ -50,6 +50,10 @@ func (g *group) starved(declared *journal.Group) string {
 	if float64(g.Calls)/float64(declared.Instances)/windows >= needed {
 		return "" // it makes enough calls, and its breaker holds them back
 	}
-	return fmt.Sprintf("each instance of %s makes about %.1f calls in a %v window, and a window budget with no reserve never retries on fewer than %.0f; give the budget a reserve",
-		declared.Name, math.Floor(calls*10)/10, p.Window, needed)
+	rate := fmt.Sprintf("about %.1f", math.Floor(calls*10)/10)
+	if calls < 0.1 {
+		rate = "under 0.1"
+	}
+	return fmt.Sprintf("each instance of %s makes %s calls in a %v window, and a window budget with no reserve never retries on fewer than %.0f; give the budget a reserve",
+		declared.Name, rate, p.Window, needed)
 }
