@@ -14,6 +14,7 @@ type cooldown struct {
 	Verdict
 	breakers breakers[phase]
 	reports  []reporting // by group
+	lingered []bool      // by group: a breaker let another call in after a failed probe, without opening
 }
 
 type phase struct {
@@ -24,10 +25,12 @@ type phase struct {
 	cause   attempt
 	ending  ending
 	byProbe bool
+	failed  journal.ID // the call of a probe that failed in this state, or 0
 }
 
 func newCooldown(v Verdict) *cooldown {
-	return &cooldown{Verdict: v, breakers: make(breakers[phase], len(v.Setup.Groups)), reports: make([]reporting, len(v.Setup.Groups))}
+	groups := len(v.Setup.Groups)
+	return &cooldown{Verdict: v, breakers: make(breakers[phase], groups), reports: make([]reporting, groups), lingered: make([]bool, groups)}
 }
 
 func (*cooldown) Kinds() journal.KindSet {
@@ -49,6 +52,8 @@ func (c *cooldown) Observe(e *journal.Event) {
 	case p.state == journal.Closed:
 	case e.Kind == journal.AttemptSent:
 		c.sent(p, e)
+		// A breaker around a retry loop learns of the failure only when the call ends.
+		c.lingered[e.Group] = c.lingered[e.Group] || p.failed != 0 && p.failed != e.Call
 		if p.probes == nil {
 			p.probes = map[attempt]bool{}
 		}
@@ -56,6 +61,9 @@ func (c *cooldown) Observe(e *journal.Event) {
 	case e.Kind == journal.AttemptEnded:
 		p.cause, p.ending, p.byProbe = attemptOf(e), endingOf(e), p.probes[id]
 		delete(p.probes, id)
+		if p.byProbe && (e.Outcome == journal.TimedOut || e.Outcome == journal.Expired || e.Status >= 500) {
+			p.failed = e.Call
+		}
 		if !p.byProbe && (e.Outcome != journal.Canceled || c.group(e).Hosted) {
 			c.Exercised++
 		}
@@ -97,7 +105,7 @@ func (c *cooldown) changed(p *phase, e *journal.Event) {
 		p.opened = e.At
 		clear(p.probes)
 	}
-	p.state, p.cause, p.byProbe = e.State, attempt{}, false
+	p.state, p.cause, p.byProbe, p.failed = e.State, attempt{}, false, 0
 }
 
 // answersProbe reports whether a probe's result explains the change e. One that left the
@@ -113,6 +121,9 @@ func (c *cooldown) Finish(end time.Duration) journal.PropertyResult {
 			c.caveat(g.Name + muteCaveat)
 		case g.Breakers > 0 && g.Policy.Cooldown == 0:
 			c.caveat(g.Name + " declares no cooldown, so its length was not checked")
+		}
+		if c.lingered[i] {
+			c.caveat("a breaker of " + c.Setup.Groups[i].Name + " stayed half-open after a failed probe, and let another call in with no new cooldown")
 		}
 	}
 	return c.Verdict.Finish(end)

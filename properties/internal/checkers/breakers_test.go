@@ -1,6 +1,7 @@
 package checkers
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -116,4 +117,22 @@ func TestBreakerCooldown(t *testing.T) {
 		{"nor does a plug-in", untried, 0, "app does not report its breaker's changes", nil, steps{refused(1, 1, byBreaker)}},
 		{"no declared cooldown", held, 1, "app declares no cooldown", func(s *journal.Setup) { s.Groups[0].Policy.Cooldown = 0 }, open.then(refused(20, 1, byBreaker))},
 	})
+}
+
+func TestBreakerCooldownTellsOfABreakerThatStaysHalfOpen(t *testing.T) {
+	probing := steps{opened(10), refused(20, 1, byBreaker), halfOpened(1010), send(1010, 2, 1)}
+	for name, c := range map[string]struct {
+		after steps
+		told  bool
+	}{
+		"after a 5xx":           {steps{got(1020, 2, 1, 503), send(1021, 3, 1)}, true},
+		"after a timeout":       {steps{timedOut(1020, 2, 1), send(1021, 3, 1)}, true},
+		"after a 4xx":           {steps{got(1020, 2, 1, 400), send(1021, 3, 1)}, false},
+		"the probe's own retry": {steps{got(1020, 2, 1, 503), send(1021, 2, 2)}, false},
+		"it opened again":       {steps{got(1020, 2, 1, 503), opened(1020), halfOpened(2020), send(2020, 3, 1)}, false},
+	} {
+		r := judge("breaker-cooldown", Settings{}, twoTiers(), probing.then(c.after...))
+		assert.Equal(t, journal.Held, r.Verdict, name)
+		assert.Equal(t, c.told, strings.Contains(r.Detail, "app stayed half-open after a failed probe"), name)
+	}
 }
