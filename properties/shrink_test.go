@@ -134,6 +134,15 @@ func TestShrinkKeepsACollapseACollapse(t *testing.T) {
 	assert.Equal(t, journal.Held, r.Properties["recovers"].Verdict, "a better policy passes the same file")
 }
 
+func TestShrinkCutsAnOpenLoopWithItsWorkers(t *testing.T) {
+	s := toSweep(t, "duration=30s", "properties={recovers: {within: 5s}}",
+		"clients.app={target: orders, rate: 380, policy: {attempts: 3, timeout: 1s}}",
+		"services.orders={time: 20ms, workers: 8}", "faults=[{kind: stall, target: orders, at: 10s, for: 4s}]")
+	small := replayed(t, shrunk(t, s, properties.ShrinkOptions{}), properties.Options{})
+	assert.Equal(t, 1, small.Services["orders"].Workers)
+	assert.LessOrEqual(t, small.Clients["app"].Rate, 48.0)
+}
+
 func TestShrinkBreaksNoPropertyThatHeld(t *testing.T) {
 	s := toSweep(t, "services.orders.store=none", "clients.app.bursts.0.calls=50", "clients.app.policy.attempts=2", "properties.retry-load={max: 1.5, reserve: 0}")
 	for ; ; s.Seed++ {

@@ -37,18 +37,7 @@ func fleetSteps(s *scenario.Scenario, name string) []step {
 	for _, n := range fewer(c.Instances) {
 		cut := client(name, func(c *actors.Client) { c.Rate, c.Instances = scaleRate(c.Rate, n, c.Instances), n })
 		instances = append(instances, cut)
-		// An overload survives only if the service shrinks with its callers.
-		if target := s.Services[c.Target]; limited(target.Workers) && target.Workers*n >= c.Instances {
-			withWorkers = append(withWorkers, func(s *scenario.Scenario) {
-				cut(s)
-				service(c.Target, func(v *actors.Service) {
-					v.Workers = (v.Workers*n + c.Instances - 1) / c.Instances
-					if limited(v.Queue) {
-						v.Queue = max(1, v.Queue*n/c.Instances)
-					}
-				})(s)
-			})
-		}
+		withWorkers = append(withWorkers, andWorkers(s, c.Target, cut, n, c.Instances)...)
 	}
 	for _, n := range fewer(c.Callers) {
 		callers = append(callers, client(name, func(c *actors.Client) {
@@ -60,6 +49,12 @@ func fleetSteps(s *scenario.Scenario, name string) []step {
 	}
 	for _, n := range fewer(int(min(c.Rate, math.MaxInt32))) {
 		rate = append(rate, client(name, func(c *actors.Client) { c.Rate = float64(n) }))
+	}
+	if workers := s.Services[c.Target].Workers; c.Rate > 0 && limited(workers) {
+		for _, n := range fewer(workers) {
+			cut := client(name, func(c *actors.Client) { c.Rate = scaleRate(c.Rate, n, workers) })
+			withWorkers = append(withWorkers, andWorkers(s, c.Target, cut, n, workers)...)
+		}
 	}
 	steps := []step{{drop, true}, {instances, true}, {withWorkers, true}, {callers, true}, {rate, true}}
 	for i, b := range c.Bursts {
@@ -73,6 +68,23 @@ func fleetSteps(s *scenario.Scenario, name string) []step {
 		steps = append(steps, step{calls, true})
 	}
 	return steps
+}
+
+// andWorkers returns a cut of the load that cuts the target's workers and queue alike, if it
+// has enough of them. An overload survives only if the service shrinks with its callers.
+func andWorkers(s *scenario.Scenario, target string, cut edit, to, from int) []edit {
+	if workers := s.Services[target].Workers; !limited(workers) || workers*to < from {
+		return nil
+	}
+	return []edit{func(s *scenario.Scenario) {
+		cut(s)
+		service(target, func(v *actors.Service) {
+			v.Workers = (v.Workers*to + from - 1) / from
+			if limited(v.Queue) {
+				v.Queue = max(1, v.Queue*to/from)
+			}
+		})(s)
+	}}
 }
 
 // shorter stops new calls sooner. The drain stays, so no call is cut off that was not before.
