@@ -53,6 +53,7 @@ func CheckDrawn(t testing.TB, scenarios *rapid.Generator[*scenario.Scenario], op
 	case d.complaint != "":
 		c.t.Error(d.complaint)
 	case d.failing == nil:
+		c.warn(d.warnings)
 		c.sumUp(d.runs, d.tallies.all, d.tallies.unexercised())
 	case d.err == nil:
 		c.shrinkAndFail(d.failing, d.result, d.property)
@@ -73,9 +74,10 @@ type drawing struct {
 	*check
 	scenarios *rapid.Generator[*scenario.Scenario]
 
-	runs    int
-	offset  int // earlier calls of rapid with the same seed
-	tallies tallies
+	runs     int
+	offset   int // earlier calls of rapid with the same seed
+	tallies  tallies
+	warnings journal.Caveats
 
 	// The last draw that failed, which is the simplest: it has a result, or else an error.
 	failing  *scenario.Scenario
@@ -137,6 +139,7 @@ func (d *drawing) fails(drawn *scenario.Scenario) bool {
 		return d.settle(s, r, err)
 	}
 	d.tallies.add(d.config, s, r)
+	d.warnings.Add(r.Warnings)
 	return false
 }
 

@@ -93,6 +93,12 @@ func TestDrawsMustExerciseWhatTheyList(t *testing.T) {
 	assert.Contains(t, checkDrawn(t, drawnLabs(t), simtest.Seeds(10), simtest.Property(idle)).errors, "idle was not exercised in 10 runs")
 }
 
+func TestDrawsWarnOfAFaultThatNeverBegan(t *testing.T) {
+	plainRun(t)
+	late := simtest.Set("faults", "[{kind: down, target: orders, at: 20m, for: 1s}]")
+	assert.Regexp(t, "warning:\nin 10 runs, the .* starts at 20m", checkDrawn(t, drawnLabs(t), simtest.Seeds(10), late).logs)
+}
+
 func TestADrawThatCannotRunFailsTheTest(t *testing.T) {
 	plainRun(t)
 	labs := drawnLabs(t)
