@@ -42,6 +42,8 @@ func TestSpellings(t *testing.T) {
 		"count: 1E6":                       {Count: 1e6},
 		"count: !!int 7":                   {Count: 7},
 		"count: Unlimited":                 {Count: policies.Unlimited},
+		`count: !!null "null"`:             {},
+		"\t\ncount: 1\n \t\n\t# a\non: on": {Count: 1, On: true},
 		"count: ~":                         {},
 		"seed: 18446744073709551615":       {Seed: math.MaxUint64},
 		`seed: "9007199254740993"`:         {Seed: 1<<53 + 1},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -68,12 +69,15 @@ func flawAt(line int, format string, args ...any) *flaw {
 
 var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
+// idleIndent is the start of a line with nothing on it but perhaps a comment. YAML allows tabs there; the library does not.
+var idleIndent = regexp.MustCompile(`(?m)^[ \t]*\t[ \t]*(#|$)`)
+
 // parse returns nil for a text with no value in it.
 func parse(text string) (root *node, bad *flaw) {
 	if len(text) > maxBytes {
 		return nil, flawAt(1, tooLarge)
 	}
-	text = newlines.Replace(text)
+	text = idleIndent.ReplaceAllStringFunc(newlines.Replace(text), func(indent string) string { return strings.ReplaceAll(indent, "\t", " ") })
 	if i := strings.IndexFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }); i >= 0 {
 		return nil, flawAt(lineAfter(text[:i]), "found a control character; save the file as UTF-8 text")
 	}
@@ -167,8 +171,10 @@ func (b *builder) build(from ast.Node) (*node, *flaw) {
 			n.items = append(n.items, item)
 		}
 	case *ast.TagNode:
-		// The key decides a value's type, so the standard tags add nothing.
-		return b.build(from.Value)
+		// The key decides a value's type, so the other standard tags add nothing.
+		if from.Start.Value != "!!null" {
+			return b.build(from.Value)
+		}
 	case *ast.LiteralNode:
 		n.kind, n.text = scalar, from.Value.Value
 	default:
