@@ -5,8 +5,8 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
+	"slices"
 )
 
 // An answer is a whole HTTP response, held back from the client.
@@ -26,8 +26,16 @@ func (a answer) final() bool {
 	return a.status < http.StatusInternalServerError
 }
 
+// listHeaders are added to, not replaced: outer middleware may have set values of its own.
+var listHeaders = []string{"Set-Cookie", "Vary", "Link", "Server-Timing", "Access-Control-Expose-Headers"}
+
 func (a answer) send(w http.ResponseWriter) {
-	maps.Copy(w.Header(), a.header)
+	for name, values := range a.header {
+		if slices.Contains(listHeaders, name) {
+			values = slices.Concat(w.Header()[name], values)
+		}
+		w.Header()[name] = values
+	}
 	w.WriteHeader(a.status)
 	_, _ = w.Write(a.body)
 }

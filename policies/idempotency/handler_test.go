@@ -70,6 +70,27 @@ func TestHandlerReplaysTheSameAnswer(t *testing.T) {
 	s.holds(1, 1)
 }
 
+func TestHandlerKeepsOuterMiddlewaresCookiesAndStoresNone(t *testing.T) {
+	for _, status := range []int{201, 503} {
+		h := newShop(t, Options{}).Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Add("Set-Cookie", "cart=empty")
+			w.Header().Add("Vary", "Accept")
+			w.Header().Set("Content-Type", "text/csv")
+			answering(status)(w, r)
+		}), byHeader)
+		for _, session := range []string{"session=1", "session=2"} {
+			w := httptest.NewRecorder()
+			w.Header().Add("Set-Cookie", session)
+			w.Header().Add("Vary", "Origin")
+			w.Header().Set("Content-Type", "application/json")
+			h.ServeHTTP(w, request("POST", "/orders", "k", "x"))
+			assert.Equal(t, []string{session, "cart=empty"}, w.Header()["Set-Cookie"])
+			assert.Equal(t, []string{"Origin", "Accept"}, w.Header()["Vary"])
+			assert.Equal(t, []string{"text/csv"}, w.Header()["Content-Type"])
+		}
+	}
+}
+
 func TestHandlerRefuses(t *testing.T) {
 	s := newShop(t, Options{})
 	o := byHeader
