@@ -203,8 +203,8 @@ func (c *call) failure(limited context.Context, w *wire, err error) error {
 	}
 	f := &policies.Failure{Err: err, NotSent: seen.notSent(err), Final: !c.body.repeatable()}
 	_, traced := c.transport.base.(*http.Transport)
-	malformed := traced && !seen.askedForConn && !seen.gotConn
-	if limited.Err() == nil && c.req.Context().Err() == nil && (malformed || c.body.failed()) {
+	refused := traced && !seen.askedForConn && !seen.gotConn
+	if limited.Err() == nil && c.req.Context().Err() == nil && (refused || malformed(c.req, err) || c.body.failed()) {
 		return policies.Permanent(f) // the caller's fault, not the host's
 	}
 	return f

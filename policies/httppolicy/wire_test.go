@@ -174,15 +174,32 @@ func TestPostWithoutAKeyIsRetriedOnlyIfItNeverLeft(t *testing.T) {
 }
 
 func TestMalformedRequestIsNotTheHostsFault(t *testing.T) {
-	s := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	defer s.Close()
-	rt := newTransport(t, policies.Config{Attempts: 3, Breaker: &policies.BreakerConfig{Failures: 1}}, TransportOptions{Base: s.Client().Transport})
-	req := request(t, "GET", s.URL, nil)
-	req.Header.Set("Name", "two\nlines")
-	_, err := send(t, rt, req)
-	require.ErrorIs(t, err, policies.ErrPermanent)
-	_, err = send(t, rt, request(t, "GET", s.URL, nil))
-	assert.NoError(t, err)
+	spoilers := map[string]func(*http.Request){
+		"header value": func(r *http.Request) { r.Header.Set("Name", "two\nlines") },
+		"header name":  func(r *http.Request) { r.Header.Set("two words", "x") },
+		"trailer":      func(r *http.Request) { r.Trailer = http.Header{"Name": {"two\nlines"}} },
+		"trailer name": func(r *http.Request) { r.ContentLength, r.Trailer = -1, http.Header{"Content-Length": {"1"}} },
+		"query":        func(r *http.Request) { r.URL.RawQuery = "name=two\nlines" },
+		"long body":    func(r *http.Request) { r.ContentLength-- },
+	}
+	for _, http2 := range []bool{false, true} {
+		s := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }))
+		s.EnableHTTP2 = http2
+		s.StartTLS()
+		defer s.Close()
+		bare := s.Client().Transport
+		for _, base := range []http.RoundTripper{bare, struct{ http.RoundTripper }{bare}} {
+			for name, spoil := range spoilers {
+				rt := newTransport(t, policies.Config{Attempts: 3, Breaker: &policies.BreakerConfig{Failures: 1}}, TransportOptions{Base: base})
+				req := request(t, "POST", s.URL, strings.NewReader("order"))
+				spoil(req)
+				_, err := send(t, rt, req)
+				require.ErrorIs(t, err, policies.ErrPermanent, "%s, HTTP/2 %v, %T", name, http2, base)
+				_, err = send(t, rt, request(t, "GET", s.URL, nil))
+				require.NoError(t, err)
+			}
+		}
+	}
 }
 
 func TestRetriesReuseTheConnection(t *testing.T) {
