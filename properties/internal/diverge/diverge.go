@@ -29,17 +29,26 @@ type Difference struct {
 	Setup  *journal.Setup
 }
 
-// Twice makes a run twice. It returns the first result, and a Difference if the digests differ.
+// Twice makes a run twice. It returns a Difference if the digests differ, and the first
+// result, unless only a later one has a violation: that happened too.
 func Twice(run Run) (*journal.Result, *Difference, error) {
 	result, d, err := compare(run, glance)
 	if err != nil || d == nil || d.found() {
 		return result, d, err
 	}
-	_, closer, err := compare(run, search)
+	later, closer, err := compare(run, search)
 	if closer != nil {
 		d = closer
 	}
-	return result, d, err
+	return worse(result, later), d, err
+}
+
+// worse returns first, unless only second, which may be nil, has a violation.
+func worse(first, second *journal.Result) *journal.Result {
+	if first.OK && second != nil && !second.OK {
+		return second
+	}
+	return first
 }
 
 func compare(run Run, limit int) (*journal.Result, *Difference, error) {
@@ -51,14 +60,14 @@ func compare(run Run, limit int) (*journal.Result, *Difference, error) {
 	c := &comparer{tape: tape}
 	second, err := run(c)
 	if err != nil || first.Digest == second.Digest {
-		return first, nil, err
+		return worse(first, second), nil, err
 	}
 	d := &Difference{Digests: [2]string{first.Digest, second.Digest}, Index: c.same, Setup: first.Setup}
 	d.Events[1] = c.other
 	if c.same < len(tape.events) {
 		d.Events[0] = new(tape.events[c.same])
 	}
-	return first, d, nil
+	return worse(first, second), d, nil
 }
 
 type recorder struct {

@@ -40,3 +40,20 @@ func TestTwice(t *testing.T) {
 	assert.Nil(t, d)
 	assert.Equal(t, "5", r.Digest)
 }
+
+func TestTwiceKeepsAViolationOfAnyRun(t *testing.T) {
+	for _, c := range []struct {
+		lengths []int
+		failing int
+	}{{[]int{2, 3}, 1}, {[]int{2, 3}, 2}, {[]int{2}, 2}, {[]int{20_000, 20_001}, 3}, {[]int{20_000, 20_001}, 4}} {
+		run, made := alternating(c.lengths...), 0
+		r, _, err := Twice(func(sink journal.Sink) (*journal.Result, error) {
+			r, err := run(sink)
+			made++
+			r.OK = made != c.failing
+			return r, err
+		})
+		require.NoError(t, err)
+		assert.False(t, r.OK, c)
+	}
+}
