@@ -32,6 +32,7 @@ func (row *comparedRow) add(nth int, r *journal.Result) {
 		tally.Add(p)
 		row.Properties[name] = tally
 	}
+	row.Warnings.Add(r.Warnings)
 	row.runs[nth] = figuresOfRun(r)
 }
 

@@ -72,7 +72,7 @@ func ComparisonHTML(w io.Writer, c *journal.Comparison, p Page) error {
 func SweepHTML(w io.Writer, s *journal.Sweep, p Page) error {
 	v := view{
 		Kind: "sweep", Title: title(s.Scenario, s.Variant), About: s.About, Facts: sweepSize(s) + " · digest " + s.Digest,
-		Verdicts: sweepVerdicts(s), Findings: sweepFindings(s), Warnings: sweepWarnings(s),
+		Verdicts: sweepVerdicts(s), Findings: sweepFindings(s), Warnings: runWarnings(s.Warnings),
 	}
 	v.Status, v.Headline = sweepHeadline(s)
 	var odd section

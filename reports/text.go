@@ -58,7 +58,7 @@ func SweepText(w io.Writer, s *journal.Sweep) error {
 	t.verdicts(sweepVerdicts(s))
 	t.table(spreadTable(s))
 	t.paragraph(sweepFindings(s)...)
-	t.warnings(sweepWarnings(s))
+	t.warnings(runWarnings(s.Warnings))
 	for _, trouble := range troubles(s) {
 		t.paragraph(trouble.title)
 		for _, line := range trouble.lines {

@@ -7,9 +7,9 @@ import (
 	"github.com/retrysim/retrysim/reports/internal/words"
 )
 
-func sweepWarnings(s *journal.Sweep) []string {
+func runWarnings(warnings journal.Caveats) []string {
 	var out []string
-	for _, w := range s.Warnings {
+	for _, w := range warnings {
 		out = append(out, fmt.Sprintf("in %s, %s", words.Count(w.Runs, "run"), w.Text))
 	}
 	return out
@@ -37,7 +37,7 @@ func comparisonWarnings(c *journal.Comparison) []string {
 	return out
 }
 
-// rowWarnings are what qualifies a "held" on any seed, and the warnings of the first.
+// rowWarnings are what qualifies a "held" on any seed, and the runs' own warnings.
 func rowWarnings(row journal.Row) []string {
 	var out []string
 	for _, name := range names(row.Properties) {
@@ -47,8 +47,5 @@ func rowWarnings(row journal.Row) []string {
 			}
 		}
 	}
-	if row.First != nil {
-		out = append(out, row.First.Warnings...)
-	}
-	return out
+	return append(out, runWarnings(row.Warnings)...)
 }

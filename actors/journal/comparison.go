@@ -25,6 +25,7 @@ type Row struct {
 	Name       string           `json:"name"`
 	Values     []string         `json:"values,omitempty"` // one for each axis
 	Properties map[string]Tally `json:"properties"`
+	Warnings   Caveats          `json:"warnings,omitempty"` // of its runs
 
 	Success  Estimate `json:"success"`   // the share of calls
 	Load     Estimate `json:"load"`      // multiplied through the tiers below
