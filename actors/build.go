@@ -7,6 +7,7 @@ import (
 
 	"github.com/retrysim/retrysim/actors/journal"
 	"github.com/retrysim/retrysim/policies"
+	"github.com/retrysim/retrysim/simclock"
 )
 
 // build makes the actors of a valid system, and their description. It goes by
@@ -56,6 +57,7 @@ func (w *World) addGroup(name string, c Client, plugins *Plugins) *group {
 	w.setup.Groups = append(w.setup.Groups, journal.Group{
 		Name: name, Target: g.target.index, Instances: len(g.instances),
 		Callers: g.callersEach(), Breakers: g.breakersEach(), Policy: describePolicy(&c.Policy),
+		BurstCalls: c.burstCalls(simclock.Never),
 	})
 	return g
 }
@@ -82,7 +84,7 @@ func describePolicy(p *Policy) journal.Policy {
 }
 
 func describeService(name string, s *Service) journal.Service {
-	d := journal.Service{Name: name, Replicas: max(1, s.Replicas)}
+	d := journal.Service{Name: name, Replicas: max(1, s.Replicas), DropExpired: s.DropExpired}
 	if s.Workers != policies.Unlimited {
 		d.Workers = s.Workers
 	}

@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/retrysim/retrysim/actors/internal/check"
@@ -54,19 +55,23 @@ func (s *System) expectedCalls(c *Client, span time.Duration, spike float64) int
 	case c.Rate > 0:
 		calls = c.Rate * spike * span.Seconds()
 	case len(c.Bursts) > 0:
-		for _, b := range c.Bursts {
-			if b.Callers == 0 {
-				b.Callers = callers
-			}
-			if b.At < span {
-				calls += float64(instances * float64(b.Callers) * float64(b.Calls))
-			}
-		}
+		return c.burstCalls(span)
 	default:
 		// A loop that takes no time here may still take some in backoff or hosted
 		// code. If it does not, the run says that time cannot advance.
 		if cycle := typicalSeconds(c.Think)/spike + s.responseSeconds(c.Target, instances*float64(callers)); cycle > 0 {
 			calls = instances * float64(callers) * span.Seconds() / cycle
+		}
+	}
+	return int64(min(calls, 1e15))
+}
+
+// burstCalls counts the calls of the bursts that start before end.
+func (c *Client) burstCalls(end time.Duration) int64 {
+	var calls float64
+	for _, b := range c.Bursts {
+		if b.At < end {
+			calls += float64(float64(max(c.Instances, 1)) * float64(cmp.Or(b.Callers, c.Callers, 1)) * float64(b.Calls))
 		}
 	}
 	return int64(min(calls, 1e15))

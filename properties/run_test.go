@@ -224,3 +224,17 @@ func TestRunRefusesAScenarioWithoutTheCodeThatItRequires(t *testing.T) {
 	assert.Equal(t, []string{"client app", "store api"}, missing.Missing)
 	assert.ErrorContains(t, err, "run it with: go test ./shop")
 }
+
+func TestBurstCallsThatNeverStartAreWarnedOf(t *testing.T) {
+	for bursts, want := range map[string][]string{
+		"[{at: 0s, calls: 3}]":                                  nil,
+		"[{at: 0s, calls: 10}]":                                 {"app made 12 of the 40 calls of its bursts, since calls start only before 3s"},
+		"[{at: 0s, calls: 1}, {at: 20m, calls: 5, callers: 1}]": {"app made 4 of the 14 calls of its bursts, since calls start only before 3s"},
+	} {
+		s, err := scenario.Parse("f", []byte("{duration: 3s, services: {api: {time: 1s}}, clients: {app: {target: api, instances: 2, callers: 2, bursts: "+bursts+"}}}"), scenario.Options{})
+		require.NoError(t, err)
+		r, err := properties.Run(t.Context(), s, properties.Options{})
+		require.NoError(t, err)
+		assert.Equal(t, want, r.Warnings, bursts)
+	}
+}

@@ -19,6 +19,8 @@ type Group struct {
 	Instances int // of a downstream group, its service's replicas
 	Callers   int // per instance; 0 in an open loop, and in a downstream group
 	Breakers  int // per instance: 0, 1, or one for each replica of the target
+	// BurstCalls is how many calls its bursts ask for, without any spike.
+	BurstCalls int64
 	// Downstream marks the calls that service Owner makes.
 	Downstream bool
 	Owner      int32
@@ -60,6 +62,8 @@ type Service struct {
 	Limited bool
 	Rate    float64
 	Burst   int
+	// DropExpired says that it hands its callers' deadlines on to its downstream calls.
+	DropExpired bool
 	// Hosted marks the user's own handler.
 	Hosted bool
 }

@@ -192,7 +192,7 @@ func (s *Stats) Finish(r *journal.Result) {
 			P50: milliseconds(g.latency.Quantile(0.5)), P99: milliseconds(g.latency.Quantile(0.99)),
 		}
 		r.Clients[s.setup.Groups[i].Name] = g.ClientResult
-		r.Warnings = append(r.Warnings, g.warnings(&s.setup.Groups[i])...)
+		r.Warnings = append(r.Warnings, g.warnings(s.setup, &s.setup.Groups[i])...)
 	}
 	r.Warnings = append(r.Warnings, lateFault(s.setup)...)
 	r.Services = make(map[string]journal.ServiceResult, len(s.services))

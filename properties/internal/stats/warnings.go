@@ -3,12 +3,13 @@ package stats
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/retrysim/retrysim/actors/journal"
 )
 
 // warnings names what would make a reader misjudge the group's figures.
-func (g *group) warnings(declared *journal.Group) (warnings []string) {
+func (g *group) warnings(setup *journal.Setup, declared *journal.Group) (warnings []string) {
 	if text := g.starved(declared); text != "" {
 		warnings = append(warnings, text)
 	}
@@ -17,6 +18,9 @@ func (g *group) warnings(declared *journal.Group) (warnings []string) {
 	}
 	if g.Calls == 0 {
 		warnings = append(warnings, declared.Name+" made no calls")
+	} else if g.Calls < declared.BurstCalls && !slices.ContainsFunc(setup.Faults, func(f journal.Fault) bool { return f.Kind == "spike" && f.Target == declared.Name }) {
+		warnings = append(warnings, fmt.Sprintf("%s made %d of the %d calls of its bursts, since calls start only before %v",
+			declared.Name, g.Calls, declared.BurstCalls, setup.Duration))
 	}
 	if g.Failed.Unfinished > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s left %d of its %d calls unfinished when the run ended",
