@@ -3,6 +3,7 @@ package simtest_test
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -66,4 +67,71 @@ func TestBuiltInPartsDoNotExerciseAPropertyForOwnCode(t *testing.T) {
 	both := simtest.Run(t, s, client, hostedSafe).Properties["safe-retries"]
 	assert.Equal(t, journal.Held, both.Verdict)
 	assert.Equal(t, "your own code at mine did not exercise it", both.Detail)
+}
+
+func TestRepeatsThatNeverReachAHandlerDoNotTryIt(t *testing.T) {
+	s := hostedShop(t, "network.duplicate", "0.5", "clients.app", "{target: orders, instances: 5, think: 1s}", "services.orders.limiter", "{rate: 10, burst: 1}")
+	p := simtest.Run(t, s, hostedOrders(hostedTransactional)).Properties["no-duplicate-orders"]
+	assert.Equal(t, journal.NotExercised, p.Verdict)
+	assert.Contains(t, p.Detail, "every repeat at orders was turned away")
+}
+
+func TestTheScenariosLimiterEarnsAHandlerNoPass(t *testing.T) {
+	s := hostedShop(t, "services.orders.limiter", "{rate: 5}", "properties", "{rate-limit: {}}")
+	handler := hostedOrders(hostedTransactional)
+	p := simtest.Run(t, s, handler).Properties["rate-limit"]
+	assert.Equal(t, journal.NotExercised, p.Verdict)
+	assert.Contains(t, p.Detail, "simtest.Limiter")
+
+	limiter := simtest.Limiter("orders", func() policies.Limiter { return &pluggedLimiter{} })
+	assert.Equal(t, journal.Held, simtest.Run(t, s, handler, limiter).Properties["rate-limit"].Verdict)
+}
+
+func TestABudgetThatIsNeverAskedIsNotExercised(t *testing.T) {
+	for _, c := range []struct {
+		policy string
+		price  int
+		want   journal.Verdict
+	}{
+		{"{}", 0, journal.NotExercised},
+		{"{attempts: 4, keys: none}", 0, journal.NotExercised},
+		{"{attempts: 4}", 0, journal.Violated},
+		{"{attempts: 4}", 5, journal.Held},
+		{"{attempts: 4}", 1_000_000, journal.Held},
+	} {
+		s := hostedShop(t, "clients.app.policy", c.policy, "properties", "{retry-load: {}}")
+		budget := simtest.Budget("app", func() policies.Budget { return &pluggedBudget{price: c.price} })
+		assert.Equal(t, c.want, simtest.Run(t, s, budget).Properties["retry-load"].Verdict, c)
+	}
+}
+
+func TestADeadlineDoesNotHideAWaitThatIsTooLong(t *testing.T) {
+	s := hostedShop(t, "clients.app.policy", "{attempts: 3, deadline: 1s, backoff: {base: 50ms}}", "properties", "{backoff: {}}")
+	for _, own := range []simtest.Option{
+		simtest.Backoff("app", func() policies.Backoff { return pluggedBackoff{skew: 10} }),
+		hostedApp(func(ctx context.Context, env simtest.Env, id string) error {
+			ctx, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			return hostedRetry(ctx, time.Minute, func(ctx context.Context, _ int) error { return env.SendWithKey(ctx, id) })
+		}),
+	} {
+		hostedExpect(t, simtest.Run(t, s, own), "backoff")
+	}
+}
+
+func TestAViolationInARepeatedRunFailsTheCheck(t *testing.T) {
+	runs := 0
+	second := simtest.Client("app", func(env simtest.Env) simtest.Call {
+		runs++
+		suffix := map[int]string{2: "-again"}[runs]
+		return func(ctx context.Context, id string) error {
+			if env.SendWithKey(ctx, id) == nil {
+				return nil
+			}
+			return env.SendWithKey(ctx, id+suffix)
+		}
+	})
+	out := hostedFailure(t, hostedShop(t, "clients.app.instances", "1"), second)
+	assert.Contains(t, out, "no-duplicate-orders violated")
+	assert.Contains(t, out, "does not replay exactly")
 }

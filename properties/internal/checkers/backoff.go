@@ -1,6 +1,7 @@
 package checkers
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -14,17 +15,39 @@ type backoff struct {
 	Verdict
 	calls      calls[pause]
 	ceilings   [][]float64 // by group and retry, as far as they have been needed and still grow
+	spreads    []spread    // by group
 	unmeasured int64
+}
+
+// A spread is where a group's jittered waits fell in their ranges, from 0 to 1.
+type spread struct {
+	waits       int64
+	least, most float64
+}
+
+// So many jittered waits fall this close together less than once in 10^16 runs.
+const (
+	enoughWaits = 10
+	noSpread    = 0.01
+)
+
+func (s *spread) add(place float64) {
+	if s.waits++; s.waits == 1 {
+		s.least, s.most = place, place
+	}
+	s.least, s.most = min(s.least, place), max(s.most, place)
 }
 
 type pause struct {
 	failed   attempt
 	ending   ending
 	previous time.Duration // the wait before the failed attempt
+	hedged   bool          // its attempts have overlapped
 }
 
 func newBackoff(v Verdict) *backoff {
-	return &backoff{Verdict: v, calls: calls[pause]{}, ceilings: make([][]float64, len(v.Setup.Groups))}
+	groups := len(v.Setup.Groups)
+	return &backoff{Verdict: v, calls: calls[pause]{}, ceilings: make([][]float64, groups), spreads: make([]spread, groups)}
 }
 
 func (*backoff) Kinds() journal.KindSet {
@@ -44,11 +67,8 @@ func (c *backoff) Observe(e *journal.Event) {
 			c.calls[e.Call] = p
 		}
 	case e.Kind == journal.CallEnded:
-		// A wait that no retry ends may be cut short, but must not run over. A hosted
-		// call that returned may have spent the time on something else.
-		waiting := p.failed.call != 0 && p.failed.number == e.Attempt
-		if waiting && (!g.Hosted || e.Reason == journal.ReasonUnfinished) {
-			c.judge(&p, e)
+		if p.failed.call != 0 && p.failed.number == e.Attempt && !p.hedged {
+			c.endedWaiting(&p, e)
 		}
 		c.calls.end(g, e.Call)
 	case p.failed.number == e.Attempt-1:
@@ -58,6 +78,32 @@ func (c *backoff) Observe(e *journal.Event) {
 		c.calls[e.Call] = p
 	default:
 		c.unmeasured++
+		p.hedged = true
+		c.calls[e.Call] = p
+	}
+}
+
+// endedWaiting judges a wait that no retry ends. It may be cut short, but must not run
+// over, and a deadline must not hide one that would have.
+func (c *backoff) endedWaiting(p *pause, e *journal.Event) {
+	g := c.group(e)
+	if g.Hosted {
+		// One that returned by itself may have spent the time on something else.
+		atDeadline := g.Policy.Deadline > 0 && (e.Span-g.Policy.Deadline).Abs() <= g.Slack
+		if atDeadline && e.Reason != journal.ReasonSuccess && int(e.Attempt) != g.Policy.Attempts || e.Reason == journal.ReasonUnfinished {
+			c.judge(p, e)
+		}
+		return
+	}
+	c.judge(p, e)
+	if e.Reason != journal.ReasonDeadline || g.Downstream && c.Setup.Services[g.Owner].DropExpired || c.Failed() {
+		return
+	}
+	left := cmp.Or(g.Policy.Deadline, math.MaxInt64-(e.At-e.Span)) - e.Span
+	if _, high := c.bounds(p, e); high+high/1e9+1 < float64(left) {
+		c.Fail(e.At, fmt.Sprintf("%s gave up %s because the wait for retry %d would pass its deadline, where its schedule gives at most %v, which fits",
+			Instance(c.Setup, e), callName(e.Call), p.failed.number, nanoseconds(high)),
+			p.failed.did("%v", p.ending), Describe(c.Setup, e))
 	}
 }
 
@@ -65,6 +111,10 @@ func (c *backoff) judge(p *pause, e *journal.Event) {
 	low, high := c.bounds(p, e)
 	wait := float64(e.At - p.failed.at)
 	leeway := 1 + float64(c.group(e).Slack) // rounding may move a bound by 1 ns and one part in a billion
+	// A cap or a Retry-After piles waits up at one end, and so does the leeway in a narrow range.
+	if e.Kind == journal.AttemptSent && p.ending.retryAfter == 0 && c.group(e).Policy.Jitter != "decorrelated" && (high-low)*noSpread > leeway {
+		c.spreads[e.Group].add((wait - low) / (high - low))
+	}
 	short := e.Kind == journal.AttemptSent && wait < low-low/1e9-leeway
 	if long := wait > high+high/1e9+leeway; !short && !long || c.Failed() {
 		return
@@ -121,6 +171,11 @@ func (c *backoff) Finish(end time.Duration) journal.PropertyResult {
 	for i := range c.Setup.Groups {
 		if g := &c.Setup.Groups[i]; g.Policy.Jitter == "" && (g.Hosted || g.Policy.Attempts > 1) {
 			c.caveat(g.Name + " declares no backoff, so it was not checked")
+		}
+		if s := c.spreads[i]; s.waits >= enoughWaits && s.most < noSpread {
+			c.caveat(c.Setup.Groups[i].Name + " always waited the least that its jitter allows, which for full jitter is no time")
+		} else if s.waits >= enoughWaits && s.most-s.least < noSpread {
+			c.caveat("the waits of " + c.Setup.Groups[i].Name + " show none of the declared jitter")
 		}
 	}
 	if c.unmeasured > 0 {

@@ -17,9 +17,37 @@ type orderBook struct {
 	origins journal.Table[firstOrder]
 	repeats int64 // requests for a call that was committed or in progress
 	ordered bool
-	// handling is the request that a hosted handler is running for each original
-	// call. It is nil at other services, and once two have overlapped.
-	handling map[journal.ID]uint64
+	// replayed says that a repeat got as far as the store, which answered it.
+	replayed bool
+	handler  *handlerBook // nil unless the service is hosted
+}
+
+// A handlerBook counts the repeats that a hosted handler was given.
+type handlerBook struct {
+	running map[journal.ID]int // requests, by original call
+	seen    repeatsSeen
+	// The latest request to start, and what had been seen before it.
+	request uint64
+	at      time.Duration
+	before  repeatsSeen
+}
+
+type repeatsSeen struct{ repeat, race bool }
+
+func (h *handlerBook) started(e *journal.Event, ordered bool) {
+	h.request, h.at, h.before = e.Request, e.At, h.seen
+	h.seen.race = h.seen.race || h.running[e.Origin] > 0
+	h.seen.repeat = h.seen.repeat || h.seen.race || ordered
+	h.running[e.Origin]++
+}
+
+func (h *handlerBook) served(e *journal.Event) {
+	if e.Request == h.request && e.At == h.at && e.Status == 500 {
+		h.seen = h.before // fail_before_commit answers so, in the handler's place
+	}
+	if h.running[e.Origin]--; h.running[e.Origin] <= 0 {
+		delete(h.running, e.Origin)
+	}
 }
 
 type firstOrder struct {
@@ -32,7 +60,7 @@ func newNoDuplicates(v Verdict) *noDuplicates {
 	c := &noDuplicates{Verdict: v, services: make([]orderBook, len(v.Setup.Services))}
 	for i := range c.services {
 		if v.Setup.Services[i].Hosted {
-			c.services[i].handling = map[journal.ID]uint64{}
+			c.services[i].handler = &handlerBook{running: map[journal.ID]int{}}
 		}
 	}
 	return c
@@ -41,7 +69,7 @@ func newNoDuplicates(v Verdict) *noDuplicates {
 func (c *noDuplicates) Kinds() journal.KindSet {
 	kinds := journal.Kinds(journal.RequestArrived, journal.Committed, journal.RequestEnded)
 	for i := range c.services {
-		if c.services[i].handling != nil {
+		if c.services[i].handler != nil {
 			kinds |= journal.Kinds(journal.WorkStarted)
 		}
 	}
@@ -61,15 +89,15 @@ func (c *noDuplicates) Observe(e *journal.Event) {
 		}
 		first.inProgress++
 	case journal.WorkStarted:
-		if _, overlaps := book.handling[e.Origin]; overlaps {
-			book.handling = nil
-		} else if book.handling != nil {
-			book.handling[e.Origin] = e.Request
+		if book.handler != nil {
+			book.handler.started(e, first.order != 0)
 		}
 	case journal.RequestEnded:
 		first.inProgress--
-		if book.handling != nil && book.handling[e.Origin] == e.Request {
-			delete(book.handling, e.Origin)
+		if book.handler == nil {
+			book.replayed = book.replayed || e.Replay && first.order != 0
+		} else if e.Fate == journal.Served {
+			book.handler.served(e)
 		}
 	case journal.Committed:
 		book.ordered = true
@@ -97,13 +125,16 @@ func (c *noDuplicates) duplicate(e *journal.Event, first *firstOrder) {
 func (c *noDuplicates) Finish(end time.Duration) journal.PropertyResult {
 	for i := range c.services {
 		book, service := &c.services[i], &c.Setup.Services[i]
-		if service.Hosted && !book.ordered {
+		switch tried := c.Failed() || book.replayed || service.Hosted && book.handler.seen.repeat; {
+		case service.Hosted && !book.ordered:
 			c.caveat("the handler of " + service.Name + " reported no order, so it was not checked")
-			continue
-		}
-		c.Exercised += book.repeats
-		if book.handling != nil {
-			c.caveat("no two requests of one call overlapped at " + service.Name + ", so no race was tried there")
+		case !tried && book.repeats > 0:
+			c.caveat("every repeat at " + service.Name + " was turned away or failed first, so none could have made a second order")
+		default:
+			c.Exercised += book.repeats
+			if service.Hosted && !book.handler.seen.race {
+				c.caveat("no two requests of one call overlapped at " + service.Name + ", so no race was tried there")
+			}
 		}
 	}
 	return c.Verdict.Finish(end)

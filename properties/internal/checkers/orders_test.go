@@ -7,18 +7,22 @@ import (
 )
 
 func TestNoDuplicateOrders(t *testing.T) {
+	const turnedAway = "every repeat at api was turned away or failed first"
 	ordered := steps{arrived(1, 1), committed(2, 1, 1), served(2, 1)}
 	handled := steps{arrived(1, 1).request(1), working(1).request(1), committed(2, 1, 1).request(1)}
 	judgeAll(t, "no-duplicate-orders", Settings{}, []history{
 		{"one request a call", untried, 0, "", nil, ordered.then(arrived(3, 2), committed(4, 2, 2), served(4, 2))},
 		{"a retry of what left nothing behind", untried, 0, "", nil, steps{arrived(1, 1), served(2, 1), arrived(3, 1), committed(4, 1, 1)}},
-		{"a replay", held, 1, "", nil, ordered.then(arrived(3, 1), served(4, 1))},
+		{"a replay", held, 1, "", nil, ordered.then(arrived(3, 1), served(4, 1).replay())},
+		{"a repeat that is turned away", untried, 0, turnedAway, nil, ordered.then(arrived(3, 1), throttled(3))},
+		{"one that fails before the store", untried, 0, turnedAway, nil, ordered.then(arrived(3, 1), served(4, 1).status(500))},
+		{"one of two gets through", held, 2, "", nil, ordered.then(arrived(3, 1), throttled(3), arrived(4, 1), served(5, 1).replay())},
 		{"a second order", violated, 0, "call 1 of app[0] made two orders at api", nil, ordered.then(arrived(3, 1), committed(4, 1, 2))},
 		{"under another key, at another replica", violated, 0, "two orders", nil, ordered.then(committed(4, 1, 2).key(9).otherReplica())},
 		{"after its caller had gone", violated, 0, "two orders", nil, ordered.then(told(3, 1, 1), committed(9000, 1, 2))},
 		{"across a crash", violated, 0, "two orders", nil, ordered.then(restarted(3), committed(4, 1, 2))},
 
-		{"a race with one winner", held, 1, "", nil, steps{arrived(1, 1), arrived(1, 1).copied(), committed(2, 1, 1)}},
+		{"a race with one winner", held, 1, "", nil, steps{arrived(1, 1), arrived(1, 1).copied(), committed(2, 1, 1), served(2, 1).copied().replay()}},
 		{"a race with two", violated, 0, "two orders", nil, steps{arrived(1, 1), arrived(1, 1).copied(), committed(2, 1, 1), committed(2, 1, 2).copied()}},
 
 		{"one order at each tier", untried, 0, "", nil, steps{arrived(1, 1), arrived(2, 1).serving(1), committed(3, 1, 1).serving(1), committed(4, 1, 1)}},
@@ -30,6 +34,9 @@ func TestNoDuplicateOrders(t *testing.T) {
 
 		{"a handler that raced", held, 1, "", handler, handled.then(arrived(3, 1).request(2), working(3).request(2))},
 		{"a handler that never did", held, 1, "no race was tried", handler, handled.then(served(2, 1).request(1), arrived(3, 1).request(2), working(3).request(2))},
+		{"a repeat that never reaches it", untried, 0, turnedAway, handler, handled.then(arrived(3, 1).request(2), throttled(3).request(2))},
+		{"one that fails in its place", untried, 0, turnedAway, handler, handled.then(arrived(3, 1).request(2), working(3).request(2), served(3, 1).request(2).status(500))},
+		{"one that it fails itself", held, 1, "", handler, handled.then(arrived(3, 1).request(2), working(3).request(2), served(4, 1).request(2).status(500))},
 		{"a handler that reports no commits", untried, 0, "the handler of api reported no order", handler, steps{arrived(1, 1), working(1), arrived(2, 1), working(2)}},
 	})
 }

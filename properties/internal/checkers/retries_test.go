@@ -97,6 +97,11 @@ func TestBackoff(t *testing.T) {
 		s.Groups[0].Policy.Jitter, s.Groups[0].Policy.Cap = "decorrelated", time.Minute
 	}
 	failed, asked := steps{send(0, 1, 1), got(10, 1, 1, 503)}, steps{send(0, 1, 1), got(10, 1, 1, 429).asking(time.Second)}
+	const fits = "would pass its deadline, where its schedule gives at most 100ms"
+	noDeadline := func(s *journal.Setup) { s.Groups[0].Policy.Deadline = 0 }
+	gaveUp := over(10, 1, 1, journal.ReasonDeadline).lasting(10 * ms)
+	below := steps{got(10, 1, 1, 503).serving(1), gaveUp.serving(1)}
+	unjittered := waits(100, 200, 300, 300, 300, 300, 300, 300, 300, 300)
 	judgeAll(t, "backoff", Settings{}, []history{
 		{"no retry", untried, 0, "", nil, failed.then(over(10, 1, 1, journal.ReasonBudget))},
 		{"the schedule", held, 4, "", nil, waits(100, 200, 300, 300)},
@@ -121,6 +126,25 @@ func TestBackoff(t *testing.T) {
 		{"a wait that a crash cuts short", untried, 0, "", nil, failed.then(over(50, 1, 1, journal.ReasonUnfinished))},
 		{"a wait that never ends", violated, 0, "waited 59.99s", nil, failed.then(over(60_000, 1, 1, journal.ReasonUnfinished))},
 		{"a slow retry is no wait", held, 1, "", nil, waits(100).then(told(5000, 1, 1).attempts(2))},
+
+		{"a wait past the deadline", untried, 0, "", nil, failed.then(gaveUp.lasting(900 * ms))},
+		{"one that would have fitted", violated, 0, fits, nil, failed.then(gaveUp.lasting(899 * ms))},
+		{"a Retry-After past the deadline", untried, 0, "", nil, asked.then(gaveUp)},
+		{"one too long to count", violated, 0, fits, noDeadline, failed.then(gaveUp)},
+		{"a Retry-After too long to count", untried, 0, "", noDeadline, steps{got(10, 1, 1, 429).asking(math.MaxInt64), gaveUp}},
+		{"a tier's would have fitted", violated, 0, fits, nil, below},
+		{"but not in a deadline handed down", untried, 0, "", func(s *journal.Setup) { s.Services[0].DropExpired = true }, below},
+		{"a hosted wait that the deadline ends", violated, 0, "waited 990ms", hosted, failed.then(over(1000, 1, 1, journal.ReasonAttempts).lasting(time.Second))},
+		{"no wait follows the last attempt", untried, 0, "", hosted, steps{got(10, 1, 4, 503), over(1000, 1, 4, journal.ReasonAttempts).lasting(time.Second)}},
+		{"one that began just before it", untried, 0, "", hosted, failed.then(over(100, 1, 1, journal.ReasonAttempts).lasting(time.Second))},
+		{"a hedge that the deadline ends", untried, 0, "1 retry left before", hosted, steps{
+			send(0, 1, 1), send(5, 1, 2), got(10, 1, 2, 503), timedOut(1000, 1, 1), over(1000, 1, 2, journal.ReasonDeadline).lasting(time.Second)}},
+
+		{"it never waits", held, 10, "app always waited the least", jitter("full"), waits(make([]int, 10)...)},
+		{"too few to tell", held, 9, "", jitter("full"), waits(make([]int, 9)...)},
+		{"it has no jitter", held, 10, "show none of the declared jitter", jitter("equal"), unjittered},
+		{"and declares none", held, 10, "", nil, unjittered},
+		{"jitter", held, 10, "", jitter("full"), waits(0, 0, 0, 0, 0, 0, 0, 0, 0, 4)},
 
 		{"none is declared", untried, 0, "app declares no backoff", jitter(""), waits(5000)},
 		{"a hosted call that is slow to return", untried, 0, "", hosted, failed.then(over(5000, 1, 1, journal.ReasonAttempts))},
