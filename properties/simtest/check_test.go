@@ -53,6 +53,17 @@ func TestAPassSaysWhatHeldAndWritesNothing(t *testing.T) {
 	assert.NoDirExists(t, "testdata")
 }
 
+func TestTheSavedFailureOfAnUnnamedScenarioPassesOnceMended(t *testing.T) {
+	plainRun(t)
+	s := simtest.Load(t, "order-lab")
+	s.Name = ""
+	check := func(options ...simtest.Option) string {
+		return observe(t, "TestLab", func(t testing.TB) { simtest.Check(t, s, options...) }).errors
+	}
+	require.Contains(t, check(faultyStore), savedLab)
+	assert.Empty(t, check())
+}
+
 func TestAPassWarnsOfAFaultThatNeverBegan(t *testing.T) {
 	plainRun(t)
 	late := simtest.Set("faults.0.at", "20m")

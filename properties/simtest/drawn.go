@@ -32,7 +32,8 @@ const (
 // rapid writes none of its own.
 //
 // The draws differ from run to run unless -rapid.seed is set. Saved files keep
-// their drawn policies, apart from what [Set] changes.
+// their drawn policies, apart from what [Set] changes. A draw loses what hosted code
+// cannot have, such as a lookup or replicas, and a handler's crash becomes a partition.
 func CheckDrawn(t testing.TB, scenarios *rapid.Generator[*scenario.Scenario], options ...Option) {
 	t.Helper()
 	c := newCheck(t, options)
@@ -120,7 +121,7 @@ func (d *drawing) drawUpTo(runs int) {
 }
 
 func (d *drawing) fails(drawn *scenario.Scenario) bool {
-	s, err := d.change(drawn)
+	s, err := d.change(d.hostable(drawn))
 	if err != nil {
 		return d.failing == nil && d.settle(drawn, nil, err)
 	}

@@ -142,3 +142,30 @@ func TestAnyDrawnFailureShrinksToAFileThatFailsAlike(t *testing.T) {
 		}
 	}
 }
+
+func TestASavedDrawPassesWithoutTheGroupThatASetNames(t *testing.T) {
+	plainRun(t)
+	two, err := simtest.Load(t, "order-lab").With(scenario.Options{Set: []scenario.Change{
+		{Path: "clients.batch", Value: "{target: orders, bursts: [{at: 0s, calls: 1}]}"},
+	}})
+	require.NoError(t, err)
+	check := func(store string) *recorder {
+		return checkDrawn(t, rapid.Just(two), simtest.Seeds(2), simtest.Set("clients.batch.policy.timeout", "1s"), simtest.Set("services.orders.store", store))
+	}
+	require.Contains(t, check("none").errors, "violated")
+	require.NotContains(t, simtest.Load(t, savedLab).Clients, "batch")
+	assert.Contains(t, check("none").errors, "is an earlier failure")
+	assert.Empty(t, check("transactional").errors)
+	misspelt := check("transactionl")
+	assert.NotEmpty(t, misspelt.errors)
+	assert.Contains(t, misspelt.logs, "transactionl")
+}
+
+func TestDrawsFitHostedCode(t *testing.T) {
+	plainRun(t)
+	setFlag(t, "rapid.seed", "1")
+	scenarios := simtest.Scenarios(simtest.Space{MaxCallers: 5})
+	only := simtest.Set("properties", "{no-duplicate-orders: {}}")
+	simtest.CheckDrawn(t, scenarios, only, simtest.Seeds(20), hostedSafe)
+	simtest.CheckDrawn(t, scenarios, only, simtest.Seeds(20), hostedAs("api", hostedTransactional))
+}

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/retrysim/retrysim/actors"
 	"github.com/retrysim/retrysim/actors/journal"
+	"github.com/retrysim/retrysim/actors/scenario"
 	"github.com/retrysim/retrysim/properties/internal/diverge"
 	"github.com/retrysim/retrysim/properties/simtest/internal/host"
 )
@@ -19,6 +21,35 @@ func (c *config) host(requirement string) {
 	}
 	c.requires, c.hosted.Used = append(c.requires, requirement), map[string]bool{}
 	c.run.Drive, c.inexact, c.remark = c.hosted.Drive(t), true, replayRemark
+}
+
+// hostable returns a drawn scenario without the parts that its hosted code cannot have.
+func (c *config) hostable(drawn *scenario.Scenario) *scenario.Scenario {
+	s := drawn.Clone()
+	for name, client := range s.Clients {
+		hosted := c.hosted.Clients[name] != nil
+		if hosted || c.hosted.Services[client.Target] != nil {
+			client.Lookup = nil
+		}
+		if b := client.Policy.Breaker; hosted && b != nil {
+			b.Scope = ""
+		}
+		s.Clients[name] = client
+	}
+	for name, v := range s.Services {
+		if c.hosted.Services[name] != nil {
+			v.Replicas, v.Store, v.KeyTTL, v.DropExpired, v.Downstream = 0, "", 0, false, nil
+			s.Services[name] = v
+		}
+	}
+	for i := range s.Faults {
+		if f := &s.Faults[i]; c.hosted.Services[f.Target] != nil {
+			if f.Replica = nil; f.Kind == actors.FaultCrash {
+				f.Kind = actors.FaultPartition
+			}
+		}
+	}
+	return s
 }
 
 // idle returns the hosted code that has had no attempt or request in any run.

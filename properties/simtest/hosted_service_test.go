@@ -19,8 +19,10 @@ import (
 type hostedPlace = func(ctx context.Context, env simtest.ServiceEnv, keys *sync.Map, key string) error
 
 // hostedOrders hosts a handler that answers 500 if place fails.
-func hostedOrders(place hostedPlace) simtest.Option {
-	return simtest.Service("orders", func(env simtest.ServiceEnv) http.Handler {
+func hostedOrders(place hostedPlace) simtest.Option { return hostedAs("orders", place) }
+
+func hostedAs(service string, place hostedPlace) simtest.Option {
+	return simtest.Service(service, func(env simtest.ServiceEnv) http.Handler {
 		var keys sync.Map
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if err := place(r.Context(), env, &keys, r.Header.Get("Idempotency-Key")); err != nil {

@@ -183,14 +183,12 @@ func (c *check) runFile(path string, own bool, current *scenario.Scenario) bool 
 
 // update gives a saved scenario the present form of what is under test, which is
 // just what the shrinker leaves alone. The callers, services and faults stay its own.
-func (c *check) update(saved, current *scenario.Scenario) (err error) {
+func (c *check) update(saved, current *scenario.Scenario) error {
 	if current == nil {
-		if current, err = saved.With(scenario.Options{Set: c.changes.Set}); err != nil {
-			return err
-		}
+		current = c.changedAsFarAsItGoes(saved)
 		current.Requires = c.requires
 	}
-	if saved.Name != current.Name {
+	if saved.Name != current.Name && current.Name != "" { // a file with no name takes its own
 		return fmt.Errorf("it was saved for the scenario %q, and this check runs %q", saved.Name, current.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(saved.Clients)) {
@@ -225,4 +223,21 @@ func (c *check) update(saved, current *scenario.Scenario) (err error) {
 		return shrink.Share(name) && !was
 	})
 	return nil
+}
+
+// changedAsFarAsItGoes leaves out each Set of something that shrinking took away. A
+// Set that is wrong in itself still fails the test, at the latest with the first draw.
+func (c *check) changedAsFarAsItGoes(saved *scenario.Scenario) *scenario.Scenario {
+	if whole, err := saved.With(scenario.Options{Set: c.changes.Set}); err == nil {
+		return whole
+	}
+	s := saved.Clone()
+	for _, change := range c.changes.Set {
+		if next, err := s.With(scenario.Options{Set: []scenario.Change{change}}); err == nil {
+			s = next
+		} else {
+			c.t.Logf("the saved file runs without this change: %v", err)
+		}
+	}
+	return s
 }
