@@ -14,6 +14,7 @@ type HostedCall struct {
 	open   *call // nil once it has ended; attempts may still follow
 	random simclock.Stream
 	lane   int32
+	backed bool // a reply has told of success
 }
 
 func (c *caller) lane() int32 {
@@ -53,6 +54,7 @@ type HostedAttempt struct {
 	Sender HostedSender
 
 	attempt
+	call  *HostedCall
 	world *World
 	place int // in hosting.inFlight
 }
@@ -78,7 +80,7 @@ func (c *HostedCall) Send(a *HostedAttempt) {
 	}
 	a.event = c.event
 	a.event.Key, a.event.Body, a.event.ReadOnly, a.event.Replica = a.Key, a.Body, a.ReadOnly, g.target.pick(random)
-	a.world, a.sender, a.lane, a.place = w, a, c.lane, len(w.host.inFlight)
+	a.call, a.world, a.sender, a.lane, a.place = c, w, a, c.lane, len(w.host.inFlight)
 	w.host.inFlight = append(w.host.inFlight, a)
 	a.send(g.target, random, a.Expiry)
 }
@@ -87,6 +89,7 @@ func (c *HostedCall) Send(a *HostedAttempt) {
 func (c *HostedCall) End(reason journal.Reason, order uint32) {
 	open := c.open
 	c.open, open.event.Order = nil, order
+	open.event.Unbacked = reason == journal.ReasonSuccess && !c.backed
 	open.end(reason)
 	open.owner.callEnded(open)
 	open.release()
@@ -100,6 +103,10 @@ func (a *HostedAttempt) Abandon(outcome journal.Outcome) {
 
 func (a *HostedAttempt) replied(reply *journal.Event) {
 	a.land()
+	// A handler may say "already done" or "there is none" with a 4xx.
+	answered := a.call.group.target.lanes.count > 0 && reply.Fate == journal.Served &&
+		reply.Status < statusFailed && reply.Status != statusThrottled
+	a.call.backed = a.call.backed || reply.Status < 400 || answered
 	a.Sender.Replied(reply)
 	a.answer(a.world, reply)
 }

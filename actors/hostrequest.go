@@ -27,11 +27,13 @@ func (r *request) startHosted() {
 	s := p.service
 	lane := s.lanes.next()
 	w.engine.Schedule(&r.timer, w.host.align(w.now(), lane), r.random.With(drawWorked), simclock.HandlerFunc(func() {
-		w.emit(&r.event, journal.WorkStarted)
 		if s.failBefore > 0 && r.random.With(drawFailBefore).Chance(s.failBefore) {
+			r.event.Status = statusFailed
+			w.emit(&r.event, journal.WorkStarted)
 			r.served(statusFailed)
 			return
 		}
+		w.emit(&r.event, journal.WorkStarted)
 		h := &HostedRequest{event: r.event, open: r, replica: p, random: r.random, lane: lane}
 		var from HostedSender
 		if a, ok := r.from.sender.(*HostedAttempt); ok {

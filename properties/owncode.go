@@ -26,6 +26,19 @@ func asksBudget(e *journal.Event) bool {
 	return e.Kind == journal.WaitStarted || e.Kind == journal.Refused && e.Reason == journal.ReasonBudget
 }
 
+// retryMeetsOrder returns a test for a reply from the store to an attempt other than
+// the one that made the order. The network's copy of that one tries only the store.
+func retryMeetsOrder() func(*journal.Event) bool {
+	var orderedBy journal.Table[int32]
+	return func(e *journal.Event) bool {
+		by := orderedBy.At(e.Origin)
+		if e.Kind == journal.Committed {
+			*by = e.Attempt
+		}
+		return e.Kind == journal.RequestEnded && e.Replay && *by != 0 && *by != e.Attempt
+	}
+}
+
 // subjectsOf returns the hosted code and the plug-ins that a built-in property judges.
 func subjectsOf(property string, setup *journal.Setup, p *actors.Plugins) (found []subject) {
 	for i, g := range setup.Groups {
@@ -33,6 +46,10 @@ func subjectsOf(property string, setup *journal.Setup, p *actors.Plugins) (found
 		switch property {
 		case "rate-limit", "recovers", "success-rate":
 			own = false
+		case "no-duplicate-orders":
+			if g.Hosted {
+				s.asks, s.unasked = retryMeetsOrder(), "no retry of "+g.Name+" met an order of its call, so its keys were not tried"
+			}
 		case "backoff":
 			own = own || p.Backoffs[g.Name] != nil
 		case "retry-load":
@@ -53,7 +70,7 @@ func subjectsOf(property string, setup *journal.Setup, p *actors.Plugins) (found
 		case orders && (s.Hosted || p.Stores[s.Name] != nil), property == "rate-limit" && p.Limiters[s.Name] != nil:
 			found = append(found, own)
 		case property == "rate-limit" && s.Hosted:
-			own.unasked = "a limiter inside the handler of " + s.Name + " is not judged; plug it in with simtest.Limiter"
+			own.unasked = "a limiter inside the handler of " + s.Name + " is not judged, unless you plug it in with simtest.Limiter"
 			found = append(found, own)
 		}
 	}
@@ -97,7 +114,7 @@ func (c *ownCode) Observe(e *journal.Event) {
 			s.checker.Observe(e)
 		}
 		if s.asks != nil && s.asks(e) {
-			s.unasked = ""
+			s.unasked, s.asks = "", nil
 		}
 	}
 }

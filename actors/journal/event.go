@@ -26,7 +26,7 @@ const (
 	// attempt. With Rerouted the attempt went to another replica. Hosted code reports none.
 	Refused
 	// CallEnded has the call, Attempt (how many it made), Reason, Span (how long it
-	// took) and, after a success, the Order that it was told.
+	// took) and, after a success, the Order that it was told, and Unbacked.
 	CallEnded
 	// BreakerChanged has Group, Instance, Breaker and State. The change to half-open
 	// comes just before the probe's AttemptSent.
@@ -35,7 +35,8 @@ const (
 	RequestArrived
 	// RequestAdmitted has the request, which passed a limiter. A service without one reports none.
 	RequestAdmitted
-	// WorkStarted has the request, which now holds a worker.
+	// WorkStarted has the request, which now holds a worker, and a Status if that will be
+	// answered in a hosted handler's place.
 	WorkStarted
 	// QueueChanged has Service, Replica and Depth.
 	QueueChanged
@@ -74,6 +75,7 @@ type Event struct {
 	Replay     bool // answered from the store, with no new order
 	Wasted     bool // served to the end after its attempt had ended
 	Rerouted   bool
+	Unbacked   bool // hosted code returned success, though no reply told of one
 	Status     int32
 	Order      uint32 // counts from 1 in each service; 0 is none
 	Span       time.Duration
@@ -108,8 +110,13 @@ const (
 	Canceled                // by its caller, a probe timeout, a crash or the end of the run
 )
 
-// Succeeded reports whether e, an AttemptEnded, is a success.
-func (e *Event) Succeeded() bool { return e.Outcome == Replied && e.Status < 400 }
+// Succeeded reports whether e, an AttemptEnded or a CallEnded, is a success that the service gave.
+func (e *Event) Succeeded() bool {
+	if e.Kind == CallEnded {
+		return e.Reason == ReasonSuccess && !e.Unbacked
+	}
+	return e.Outcome == Replied && e.Status < 400
+}
 
 // Reason is why a call ended.
 type Reason uint8

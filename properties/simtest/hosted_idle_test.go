@@ -2,6 +2,8 @@ package simtest_test
 
 import (
 	"context"
+	"net/http"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -52,7 +54,6 @@ func TestBuiltInPartsDoNotExerciseAPropertyForOwnCode(t *testing.T) {
 		idle, at, held string
 	}{
 		{client, "safe-retries", "mine", ""},
-		{client, "no-duplicate-orders", "mine", ""},
 		{backoff, "backoff", "mine", "safe-retries"},
 		{store, "no-duplicate-orders", "calm", "backoff"},
 	} {
@@ -134,4 +135,49 @@ func TestAViolationInARepeatedRunFailsTheCheck(t *testing.T) {
 	out := hostedFailure(t, hostedShop(t, "clients.app.instances", "1"), second)
 	assert.Contains(t, out, "no-duplicate-orders violated")
 	assert.Contains(t, out, "does not replay exactly")
+}
+
+func TestTheNetworksCopiesDoNotTryAClientsKeys(t *testing.T) {
+	for failures, want := range map[string]journal.Verdict{"0": journal.NotExercised, "0.3": journal.Held} {
+		s := hostedShop(t, "network.duplicate", "0.5", "services.orders.fail_after_commit", failures)
+		assert.Equal(t, want, simtest.Run(t, s, hostedSafe).Properties["no-duplicate-orders"].Verdict)
+	}
+}
+
+func TestASuccessWithNoSuccessfulReplyIsNone(t *testing.T) {
+	s := hostedShop(t, "duration", "30s", "services.orders.fail_after_commit", "0", "properties", "{success-rate: {min: 0.9}, recovers: {within: 5s}}",
+		"faults", "[{kind: down, target: orders, at: 5s, for: 1s}]")
+	stuck := simtest.Client("app", func(env simtest.Env) simtest.Call {
+		var open atomic.Bool
+		return func(ctx context.Context, id string) error {
+			if !open.Load() && env.SendWithKey(ctx, id) != nil {
+				open.Store(true)
+			}
+			return nil // from a cache
+		}
+	})
+	r := simtest.Run(t, s, stuck)
+	hostedExpect(t, r, "success-rate", "recovers")
+	require.Len(t, r.Warnings, 1)
+	assert.Contains(t, r.Warnings[0], "with no successful reply")
+	hostedExpect(t, simtest.Run(t, s, hostedSafe))
+}
+
+func TestAHandlersConflictMayMeanSuccess(t *testing.T) {
+	s := hostedShop(t, "services.orders.fail_after_commit", "0", "properties", "{success-rate: {min: 1}}")
+	conflict := simtest.Service("orders", func(env simtest.ServiceEnv) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			assert.NoError(t, env.Commit(r.Context()))
+			w.WriteHeader(http.StatusConflict)
+		})
+	})
+	hostedExpect(t, simtest.Run(t, s, conflict, hostedApp(func(ctx context.Context, env simtest.Env, id string) error {
+		assert.Error(t, env.SendWithKey(ctx, id))
+		return nil
+	})))
+}
+
+func TestAFailureInAHandlersPlaceIsToldOf(t *testing.T) {
+	s := hostedShop(t, "clients.app.policy", hostedPolicy, "services.orders.fail_before_commit", "0.3")
+	assert.Contains(t, simtest.Run(t, s, hostedOrders(hostedTransactional)).Properties["no-lost-orders"].Detail, "no failure inside it was tried")
 }

@@ -81,6 +81,7 @@ func TestSpellings(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
+		"wait: !!null 5s":                "keep one of them",
 		"count: 1,000":                   "has a comma",
 		"{count: 1,000}":                 "a comma ends a value",
 		"{share: 0,3}":                   "a comma ends a value",

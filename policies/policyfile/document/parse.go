@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -174,6 +175,9 @@ func (b *builder) build(from ast.Node) (*node, *flaw) {
 		// The key decides a value's type, so the other standard tags add nothing.
 		if from.Start.Value != "!!null" {
 			return b.build(from.Value)
+		}
+		if word := from.Value.GetToken().Value; !slices.Contains([]string{"", "~", "null"}, strings.ToLower(word)) {
+			return nil, flawAt(n.line, "!!null stands before %q; keep one of them", clip(word))
 		}
 	case *ast.LiteralNode:
 		n.kind, n.text = scalar, from.Value.Value

@@ -1,7 +1,6 @@
 package checkers
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -14,9 +13,17 @@ import (
 type backoff struct {
 	Verdict
 	calls      calls[pause]
-	ceilings   [][]float64 // by group and retry, as far as they have been needed and still grow
-	spreads    []spread    // by group
+	ceilings   [][]float64          // by group and retry, as far as they have been needed and still grow
+	spreads    []spread             // by group
+	breakers   breakers[lastChange] // of hosted groups
 	unmeasured int64
+	// Of hosted calls: those that a breaker may have held back, and those that gave up for no declared reason.
+	heldBack, unexplained int64
+}
+
+type lastChange struct {
+	to journal.State
+	at time.Duration
 }
 
 // A spread is where a group's jittered waits fell in their ranges, from 0 to 1.
@@ -39,23 +46,33 @@ func (s *spread) add(place float64) {
 }
 
 type pause struct {
-	failed   attempt
-	ending   ending
-	previous time.Duration // the wait before the failed attempt
-	hedged   bool          // its attempts have overlapped
+	failed    attempt
+	ending    ending
+	previous  time.Duration // the wait before the failed attempt
+	retryable bool
+	hedged    bool // its attempts have overlapped
 }
 
 func newBackoff(v Verdict) *backoff {
 	groups := len(v.Setup.Groups)
-	return &backoff{Verdict: v, calls: calls[pause]{}, ceilings: make([][]float64, groups), spreads: make([]spread, groups)}
+	return &backoff{
+		Verdict: v, calls: calls[pause]{}, ceilings: make([][]float64, groups), spreads: make([]spread, groups),
+		breakers: make(breakers[lastChange], groups),
+	}
 }
 
 func (*backoff) Kinds() journal.KindSet {
-	return journal.Kinds(journal.AttemptSent, journal.AttemptEnded, journal.CallEnded)
+	return journal.Kinds(journal.AttemptSent, journal.AttemptEnded, journal.CallEnded, journal.BreakerChanged)
 }
 
 func (c *backoff) Observe(e *journal.Event) {
 	g := c.group(e)
+	if e.Kind == journal.BreakerChanged {
+		if g.Hosted {
+			*c.breakers.at(c.Setup, e) = lastChange{e.State, e.At}
+		}
+		return
+	}
 	if g.Policy.Jitter == "" || e.Kind == journal.AttemptSent && e.Attempt == 1 || e.Kind == journal.AttemptEnded && e.Succeeded() {
 		return
 	}
@@ -64,6 +81,7 @@ func (c *backoff) Observe(e *journal.Event) {
 	case e.Kind == journal.AttemptEnded:
 		if e.Attempt > p.failed.number {
 			p.failed, p.ending = attemptOf(e), endingOf(e)
+			p.retryable = retryable(g, e)
 			c.calls[e.Call] = p
 		}
 	case e.Kind == journal.CallEnded:
@@ -83,28 +101,14 @@ func (c *backoff) Observe(e *journal.Event) {
 	}
 }
 
-// endedWaiting judges a wait that no retry ends. It may be cut short, but must not run
-// over, and a deadline must not hide one that would have.
-func (c *backoff) endedWaiting(p *pause, e *journal.Event) {
-	g := c.group(e)
-	if g.Hosted {
-		// One that returned by itself may have spent the time on something else.
-		atDeadline := g.Policy.Deadline > 0 && (e.Span-g.Policy.Deadline).Abs() <= g.Slack
-		if atDeadline && e.Reason != journal.ReasonSuccess && int(e.Attempt) != g.Policy.Attempts || e.Reason == journal.ReasonUnfinished {
-			c.judge(p, e)
-		}
-		return
+// breakerIntervened reports whether a hosted breaker was other than closed during the
+// wait. A retry that it refuses is not seen, and so its wait runs into the next.
+func (c *backoff) breakerIntervened(p *pause, e *journal.Event) bool {
+	if !c.group(e).Hosted {
+		return false
 	}
-	c.judge(p, e)
-	if e.Reason != journal.ReasonDeadline || g.Downstream && c.Setup.Services[g.Owner].DropExpired || c.Failed() {
-		return
-	}
-	left := cmp.Or(g.Policy.Deadline, math.MaxInt64-(e.At-e.Span)) - e.Span
-	if _, high := c.bounds(p, e); high+high/1e9+1 < float64(left) {
-		c.Fail(e.At, fmt.Sprintf("%s gave up %s because the wait for retry %d would pass its deadline, where its schedule gives at most %v, which fits",
-			Instance(c.Setup, e), callName(e.Call), p.failed.number, nanoseconds(high)),
-			p.failed.did("%v", p.ending), Describe(c.Setup, e))
-	}
+	last := c.breakers.at(c.Setup, e)
+	return last.to != journal.Closed || last.at > p.failed.at
 }
 
 func (c *backoff) judge(p *pause, e *journal.Event) {
@@ -117,6 +121,10 @@ func (c *backoff) judge(p *pause, e *journal.Event) {
 	}
 	short := e.Kind == journal.AttemptSent && wait < low-low/1e9-leeway
 	if long := wait > high+high/1e9+leeway; !short && !long || c.Failed() {
+		return
+	}
+	if !short && c.breakerIntervened(p, e) {
+		c.heldBack++
 		return
 	}
 	allowed := nanoseconds(high).String()
@@ -177,6 +185,12 @@ func (c *backoff) Finish(end time.Duration) journal.PropertyResult {
 		} else if s.waits >= enoughWaits && s.most-s.least < noSpread {
 			c.caveat("the waits of " + c.Setup.Groups[i].Name + " show none of the declared jitter")
 		}
+	}
+	if c.heldBack > 0 {
+		c.caveat(count(c.heldBack, "wait", "waits") + " ran over the schedule while a breaker may have been refusing retries")
+	}
+	if c.unexplained > 0 {
+		c.caveat(count(c.unexplained, "call", "calls") + " gave up with attempts and time left, as if the next wait were longer than declared")
 	}
 	if c.unmeasured > 0 {
 		c.caveat(count(c.unmeasured, "retry", "retries") + " left before the previous attempt had failed, with no wait to measure")

@@ -3,6 +3,7 @@
 package checkers
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -46,7 +47,7 @@ func New(name string, o Settings, setup *journal.Setup, history *recovery.Histor
 	case "retry-after":
 		return &retryAfter{Verdict: v, calls: calls[ended]{}}
 	case "deadline":
-		return &deadline{Verdict: v, calls: calls[time.Duration]{}}
+		return &deadline{Verdict: v, calls: calls[time.Duration]{}, tries: make([]deadlineTry, len(setup.Groups))}
 	case "backoff":
 		return newBackoff(v)
 	case "rate-limit":
@@ -98,6 +99,10 @@ func (v *Verdict) Finish(time.Duration) journal.PropertyResult {
 }
 
 func (v *Verdict) group(e *journal.Event) *journal.Group { return &v.Setup.Groups[e.Group] }
+
+func hostsHandler(setup *journal.Setup) bool {
+	return slices.ContainsFunc(setup.Services, func(s journal.Service) bool { return s.Hosted })
+}
 
 // calls holds what a checker remembers of the calls that may still send an attempt.
 type calls[T any] map[journal.ID]T

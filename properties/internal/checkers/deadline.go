@@ -11,6 +11,13 @@ import (
 type deadline struct {
 	Verdict
 	calls calls[time.Duration] // when each started
+	tries []deadlineTry        // by group
+}
+
+// A deadlineTry says how a group's calls met their deadline.
+type deadlineTry struct {
+	early bool // one gave up before it
+	cut   bool // one ran until it
 }
 
 func (*deadline) Kinds() journal.KindSet {
@@ -40,6 +47,8 @@ func (c *deadline) Observe(e *journal.Event) {
 		// Hosted code may give no reason, so failing at the deadline counts too.
 		if e.Reason == journal.ReasonDeadline || g.Hosted && e.Reason != journal.ReasonSuccess && over >= -g.Slack {
 			c.Exercised++
+			try := &c.tries[e.Group]
+			try.early, try.cut = try.early || over < -g.Slack, try.cut || over >= -g.Slack
 		}
 		c.calls.end(g, e.Call)
 	}
@@ -49,6 +58,8 @@ func (c *deadline) Finish(end time.Duration) journal.PropertyResult {
 	for i := range c.Setup.Groups {
 		if g := &c.Setup.Groups[i]; g.Policy.Deadline == 0 {
 			c.caveat(g.Name + " declares no deadline, so it was not checked")
+		} else if try := c.tries[i]; g.Hosted && try.early && !try.cut {
+			c.caveat(g.Name + " only gave up ahead of its deadline, so cutting off a slow call was not tried")
 		}
 	}
 	return c.Verdict.Finish(end)

@@ -22,29 +22,21 @@ type orderBook struct {
 	handler  *handlerBook // nil unless the service is hosted
 }
 
-// A handlerBook counts the repeats that a hosted handler was given.
+// A handlerBook notes whether a hosted handler was given a repeat, and two at once.
 type handlerBook struct {
-	running map[journal.ID]int // requests, by original call
-	seen    repeatsSeen
-	// The latest request to start, and what had been seen before it.
-	request uint64
-	at      time.Duration
-	before  repeatsSeen
+	running      map[journal.ID]int // requests, by original call
+	repeat, race bool
 }
 
-type repeatsSeen struct{ repeat, race bool }
-
 func (h *handlerBook) started(e *journal.Event, ordered bool) {
-	h.request, h.at, h.before = e.Request, e.At, h.seen
-	h.seen.race = h.seen.race || h.running[e.Origin] > 0
-	h.seen.repeat = h.seen.repeat || h.seen.race || ordered
+	if e.Status == 0 {
+		h.race = h.race || h.running[e.Origin] > 0
+		h.repeat = h.repeat || h.race || ordered
+	}
 	h.running[e.Origin]++
 }
 
 func (h *handlerBook) served(e *journal.Event) {
-	if e.Request == h.request && e.At == h.at && e.Status == 500 {
-		h.seen = h.before // fail_before_commit answers so, in the handler's place
-	}
 	if h.running[e.Origin]--; h.running[e.Origin] <= 0 {
 		delete(h.running, e.Origin)
 	}
@@ -68,10 +60,8 @@ func newNoDuplicates(v Verdict) *noDuplicates {
 
 func (c *noDuplicates) Kinds() journal.KindSet {
 	kinds := journal.Kinds(journal.RequestArrived, journal.Committed, journal.RequestEnded)
-	for i := range c.services {
-		if c.services[i].handler != nil {
-			kinds |= journal.Kinds(journal.WorkStarted)
-		}
+	if hostsHandler(c.Setup) {
+		kinds |= journal.Kinds(journal.WorkStarted)
 	}
 	return kinds
 }
@@ -125,14 +115,14 @@ func (c *noDuplicates) duplicate(e *journal.Event, first *firstOrder) {
 func (c *noDuplicates) Finish(end time.Duration) journal.PropertyResult {
 	for i := range c.services {
 		book, service := &c.services[i], &c.Setup.Services[i]
-		switch tried := c.Failed() || book.replayed || service.Hosted && book.handler.seen.repeat; {
+		switch tried := c.Failed() || book.replayed || service.Hosted && book.handler.repeat; {
 		case service.Hosted && !book.ordered:
 			c.caveat("the handler of " + service.Name + " reported no order, so it was not checked")
 		case !tried && book.repeats > 0:
 			c.caveat("every repeat at " + service.Name + " was turned away or failed first, so none could have made a second order")
 		default:
 			c.Exercised += book.repeats
-			if service.Hosted && !book.handler.seen.race {
+			if service.Hosted && !book.handler.race {
 				c.caveat("no two requests of one call overlapped at " + service.Name + ", so no race was tried there")
 			}
 		}

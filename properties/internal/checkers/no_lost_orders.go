@@ -13,6 +13,7 @@ type noLostOrders struct {
 	first  []journal.Table[uint32] // by service and original call
 	later  map[order]journal.ID    // the original call of each duplicate
 	untold int64
+	spared []bool // by service: fail_before_commit answered in its handler's place
 }
 
 type order struct {
@@ -21,16 +22,23 @@ type order struct {
 }
 
 func newNoLostOrders(v Verdict) *noLostOrders {
-	return &noLostOrders{Verdict: v, first: make([]journal.Table[uint32], len(v.Setup.Services)), later: map[order]journal.ID{}}
+	services := len(v.Setup.Services)
+	return &noLostOrders{Verdict: v, first: make([]journal.Table[uint32], services), later: map[order]journal.ID{}, spared: make([]bool, services)}
 }
 
-func (*noLostOrders) Kinds() journal.KindSet {
-	return journal.Kinds(journal.Committed, journal.CallEnded)
+func (c *noLostOrders) Kinds() journal.KindSet {
+	kinds := journal.Kinds(journal.Committed, journal.CallEnded)
+	if hostsHandler(c.Setup) {
+		kinds |= journal.Kinds(journal.WorkStarted)
+	}
+	return kinds
 }
 
 func (c *noLostOrders) Observe(e *journal.Event) {
 	first := c.first[e.Service].At(e.Origin)
 	switch {
+	case e.Kind == journal.WorkStarted:
+		c.spared[e.Service] = c.spared[e.Service] || e.Status != 0
 	case e.Kind == journal.CallEnded:
 		if e.Reason == journal.ReasonSuccess && !e.ReadOnly {
 			c.succeeded(e, *first)
@@ -64,6 +72,11 @@ func (c *noLostOrders) succeeded(e *journal.Event, first uint32) {
 }
 
 func (c *noLostOrders) Finish(end time.Duration) journal.PropertyResult {
+	for i, spared := range c.spared {
+		if spared {
+			c.caveat("fail_before_commit answers in place of the handler of " + c.Setup.Services[i].Name + ", so no failure inside it was tried")
+		}
+	}
 	if c.untold > 0 {
 		c.caveat("hosted code did not say which order " + count(c.untold, "call was", "calls were") + " told of, so only its existence was checked")
 	}

@@ -74,6 +74,7 @@ func TestDeadline(t *testing.T) {
 		{"none is declared", untried, 0, "app declares no deadline", func(s *journal.Setup) { s.Groups[0].Policy.Deadline = 0 }, begun.then(told(5000, 1, 1))},
 
 		{"hosted code gives no reason", held, 1, "", hosted, begun.then(over(1010, 1, 1, journal.ReasonAttempts).plus(time.Microsecond))},
+		{"it only gives up ahead of it", held, 1, "cutting off a slow call was not tried", hosted, begun.then(over(20, 1, 1, journal.ReasonDeadline))},
 		{"it fails early", untried, 0, "", hosted, begun.then(over(500, 1, 1, journal.ReasonAttempts))},
 		{"it goes on after returning", violated, 0, "sent an attempt 990ms after", hosted, begun.then(cut, send(2000, 1, 2))},
 	})
@@ -97,6 +98,7 @@ func TestBackoff(t *testing.T) {
 		s.Groups[0].Policy.Jitter, s.Groups[0].Policy.Cap = "decorrelated", time.Minute
 	}
 	failed, asked := steps{send(0, 1, 1), got(10, 1, 1, 503)}, steps{send(0, 1, 1), got(10, 1, 1, 429).asking(time.Second)}
+	const refusing = "1 wait ran over the schedule while a breaker"
 	const fits = "would pass its deadline, where its schedule gives at most 100ms"
 	noDeadline := func(s *journal.Setup) { s.Groups[0].Policy.Deadline = 0 }
 	gaveUp := over(10, 1, 1, journal.ReasonDeadline).lasting(10 * ms)
@@ -136,6 +138,15 @@ func TestBackoff(t *testing.T) {
 		{"but not in a deadline handed down", untried, 0, "", func(s *journal.Setup) { s.Services[0].DropExpired = true }, below},
 		{"a hosted wait that the deadline ends", violated, 0, "waited 990ms", hosted, failed.then(over(1000, 1, 1, journal.ReasonAttempts).lasting(time.Second))},
 		{"no wait follows the last attempt", untried, 0, "", hosted, steps{got(10, 1, 4, 503), over(1000, 1, 4, journal.ReasonAttempts).lasting(time.Second)}},
+		{"retries that an open breaker refuses", untried, 0, refusing, hosted, failed.then(opened(10), over(1000, 1, 1, byBreaker).lasting(time.Second))},
+		{"and then lets one through", held, 1, refusing, hosted, failed.then(opened(10), halfOpened(300), closed(305), send(310, 1, 2))},
+		{"it excuses no short wait", violated, 0, "waited 10ms", hosted, failed.then(opened(10), send(20, 1, 2))},
+		{"nor a later one", violated, 0, "waited 300ms", hosted, steps{opened(1), closed(5), got(10, 1, 1, 503), send(310, 1, 2)}},
+		{"nor does another instance's", violated, 0, "waited 300ms", hosted, failed.then(opened(10).otherInstance(), send(310, 1, 2))},
+		{"a breaker that does not report", untried, 0, "", inferred, failed.then(over(1000, 1, 1, byBreaker).lasting(time.Second))},
+		{"a hosted call gives up with time left", untried, 0, "1 call gave up with attempts and time left", hosted, failed.then(gaveUp)},
+		{"or without", untried, 0, "", hosted, failed.then(gaveUp.lasting(950 * ms))},
+		{"or on a 400", untried, 0, "", hosted, steps{got(10, 1, 1, 400), gaveUp}},
 		{"one that began just before it", untried, 0, "", hosted, failed.then(over(100, 1, 1, journal.ReasonAttempts).lasting(time.Second))},
 		{"a hedge that the deadline ends", untried, 0, "1 retry left before", hosted, steps{
 			send(0, 1, 1), send(5, 1, 2), got(10, 1, 2, 503), timedOut(1000, 1, 1), over(1000, 1, 2, journal.ReasonDeadline).lasting(time.Second)}},
@@ -147,7 +158,7 @@ func TestBackoff(t *testing.T) {
 		{"jitter", held, 10, "", jitter("full"), waits(0, 0, 0, 0, 0, 0, 0, 0, 0, 4)},
 
 		{"none is declared", untried, 0, "app declares no backoff", jitter(""), waits(5000)},
-		{"a hosted call that is slow to return", untried, 0, "", hosted, failed.then(over(5000, 1, 1, journal.ReasonAttempts))},
+		{"a hosted call that is slow to return", untried, 0, "gave up with attempts and time left", hosted, failed.then(over(5000, 1, 1, journal.ReasonAttempts))},
 		{"one that never does", violated, 0, "waited 59.99s", hosted, failed.then(over(60_000, 1, 1, journal.ReasonUnfinished))},
 		{"a hedge", untried, 0, "1 retry left before the previous attempt had failed", hosted, steps{send(0, 1, 1), send(5, 1, 2)}},
 		{"within the slack", held, 1, "", hosted, failed.then(send(110, 1, 2).plus(time.Microsecond))},

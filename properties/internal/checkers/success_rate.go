@@ -23,7 +23,7 @@ func (c *successRate) Observe(e *journal.Event) {
 		return
 	}
 	c.Exercised++
-	if e.Reason == journal.ReasonSuccess {
+	if e.Succeeded() {
 		c.groups[e.Group].Succeeded++
 		return
 	}

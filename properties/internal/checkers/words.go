@@ -100,6 +100,9 @@ func Describe(setup *journal.Setup, e *journal.Event) journal.Evidence {
 	case journal.Refused:
 		return call.did("refused by the %v", e.Reason)
 	case journal.CallEnded:
+		if e.Unbacked {
+			return call.did("returned success after %v, with no successful reply", e.Span)
+		}
 		if e.Reason == journal.ReasonSuccess {
 			return call.did("succeeded after %v", e.Span)
 		}

@@ -24,6 +24,8 @@ type group struct {
 	// The whole second being counted, and the totals before it.
 	secondEnd                    time.Duration
 	attemptsBefore, firstsBefore int64
+
+	unbacked int64
 }
 
 type service struct {
@@ -119,6 +121,9 @@ func (g *group) ended(e *journal.Event) {
 	switch e.Reason {
 	case journal.ReasonSuccess:
 		g.Succeeded++
+		if e.Unbacked {
+			g.unbacked++
+		}
 		g.latency.Add(e.Span)
 	case journal.ReasonAttempts:
 		g.Failed.Attempts++

@@ -22,6 +22,10 @@ func (g *group) warnings(setup *journal.Setup, declared *journal.Group) (warning
 		warnings = append(warnings, fmt.Sprintf("%s made %d of the %d calls of its bursts, since calls start only before %v",
 			declared.Name, g.Calls, declared.BurstCalls, setup.Duration))
 	}
+	if g.unbacked > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s returned success for %d of its %d calls with no successful reply, which success-rate and recovers count as failures",
+			declared.Name, g.unbacked, g.Calls))
+	}
 	if g.Failed.Unfinished > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s left %d of its %d calls unfinished when the run ended",
 			declared.Name, g.Failed.Unfinished, g.Calls))

@@ -29,7 +29,7 @@ func (t Tally) minus(u Tally) Tally { return Tally{t.Succeeded - u.Succeeded, t.
 // addAttempts counts those of e, a CallEnded.
 func (t *Tally) addAttempts(e *journal.Event) {
 	t.Failed += int64(e.Attempt)
-	if e.Reason == journal.ReasonSuccess && e.Attempt > 0 {
+	if e.Succeeded() && e.Attempt > 0 {
 		t.Failed--
 		t.Succeeded++
 	}
@@ -137,7 +137,7 @@ func (h *History) Observe(e *journal.Event) {
 }
 
 func (h *History) before(e *journal.Event) {
-	succeeded := e.Reason == journal.ReasonSuccess
+	succeeded := e.Succeeded()
 	h.groups[e.Group].before.addAttempts(e)
 	if h.setup.Groups[e.Group].Downstream {
 		return
@@ -190,7 +190,7 @@ func (h *History) hangs(e *journal.Event) bool {
 func (h *History) after(e *journal.Event) {
 	unfinished := e.Reason == journal.ReasonUnfinished
 	hanging := e.Span > h.patience() && h.hangs(e)
-	if hanging && e.Reason == journal.ReasonSuccess && e.At >= h.lastEnded.At+h.within {
+	if hanging && e.Succeeded() && e.At >= h.lastEnded.At+h.within {
 		h.late = true
 	}
 	switch {
@@ -198,13 +198,13 @@ func (h *History) after(e *journal.Event) {
 		if n := len(h.bins); n == 0 || e.At >= h.bins[n-1].end {
 			h.bins = append(h.bins, h.binAt(e.At))
 		}
-		h.bins[len(h.bins)-1].add(e.Reason == journal.ReasonSuccess && !hanging)
+		h.bins[len(h.bins)-1].add(e.Succeeded() && !hanging)
 	case hanging:
 		if h.firstBegan.At-(e.At-e.Span) <= h.patience() {
 			h.hung++
 			h.hungCall = e.Origin
 		}
 	case !unfinished: // otherwise a short drain cut it off, which says nothing
-		h.drain.add(e.Reason == journal.ReasonSuccess)
+		h.drain.add(e.Succeeded())
 	}
 }

@@ -66,7 +66,7 @@ func (h *History) allowForChance() {
 // followOutage reads a CallEnded.
 func (h *History) followOutage(e *journal.Event) {
 	g, declared := &h.groups[e.Group], &h.setup.Groups[e.Group]
-	refused := e.Reason == journal.ReasonBreaker || e.Attempt == 0 && e.Reason != journal.ReasonSuccess && e.Reason != journal.ReasonUnfinished
+	refused := e.Reason == journal.ReasonBreaker || e.Attempt == 0 && !e.Succeeded() && e.Reason != journal.ReasonUnfinished
 	if g.outages == nil {
 		if !refused {
 			return
@@ -75,7 +75,7 @@ func (h *History) followOutage(e *journal.Event) {
 	}
 	o := &g.outages[e.Instance]
 	switch {
-	case e.Reason == journal.ReasonSuccess:
+	case e.Succeeded():
 		o.on = false
 	case refused:
 		if !o.on {

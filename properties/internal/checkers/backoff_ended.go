@@ -1,0 +1,53 @@
+package checkers
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/retrysim/retrysim/actors/journal"
+)
+
+// endedWaiting judges a wait that no retry ends. It may be cut short, but must not run
+// over, and a deadline must not hide one that would have.
+func (c *backoff) endedWaiting(p *pause, e *journal.Event) {
+	g := c.group(e)
+	if g.Hosted {
+		c.hostedEnded(p, e)
+		return
+	}
+	c.judge(p, e)
+	if e.Reason != journal.ReasonDeadline || g.Downstream && c.Setup.Services[g.Owner].DropExpired || c.Failed() {
+		return
+	}
+	if longest, fits := c.longestWait(p, e); fits {
+		c.Fail(e.At, fmt.Sprintf("%s gave up %s because the wait for retry %d would pass its deadline, where its schedule gives at most %v, which fits",
+			Instance(c.Setup, e), callName(e.Call), p.failed.number, longest),
+			p.failed.did("%v", p.ending), Describe(c.Setup, e))
+	}
+}
+
+// hostedEnded goes by what it sees: a call that returned by itself may have had a reason of its own.
+func (c *backoff) hostedEnded(p *pause, e *journal.Event) {
+	g := c.group(e)
+	switch unseenBreaker := g.Inferred && g.Policy.Cooldown > 0; {
+	case e.Reason == journal.ReasonUnfinished:
+		c.judge(p, e)
+	case e.Reason == journal.ReasonSuccess || !p.retryable || int(e.Attempt) >= g.Policy.Attempts || unseenBreaker:
+	case g.Policy.Deadline > 0 && (e.Span-g.Policy.Deadline).Abs() <= g.Slack:
+		c.judge(p, e)
+	case g.Policy.Budget == "" && !c.breakerIntervened(p, e):
+		if _, fits := c.longestWait(p, e); fits {
+			c.unexplained++
+		}
+	}
+}
+
+// longestWait returns the schedule's, and whether it would end before the deadline of e, a CallEnded.
+func (c *backoff) longestWait(p *pause, e *journal.Event) (longest time.Duration, fits bool) {
+	g, started := c.group(e), e.At-e.Span
+	left := cmp.Or(g.Policy.Deadline, math.MaxInt64-started) - (p.failed.at - started)
+	_, high := c.bounds(p, e)
+	return nanoseconds(high), high+high/1e9+1+float64(g.Slack) < float64(left)
+}
