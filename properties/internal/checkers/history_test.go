@@ -127,7 +127,7 @@ func (s step) body(b uint64) step           { s.Body = b; return s }
 func (s step) read() step                   { s.ReadOnly = true; return s }
 func (s step) copied() step                 { s.Duplicate = true; return s }
 func (s step) replay() step                 { s.Replay = true; return s }
-func (s step) status(n int32) step          { s.Status = n; return s }
+func (s step) failing() step                { s.Status = 500; return s }
 func (s step) probe() step                  { s.Probe = true; return s }
 func (s step) asking(d time.Duration) step  { s.RetryAfter = d; return s }
 

@@ -15,7 +15,7 @@ func TestNoDuplicateOrders(t *testing.T) {
 		{"a retry of what left nothing behind", untried, 0, "", nil, steps{arrived(1, 1), served(2, 1), arrived(3, 1), committed(4, 1, 1)}},
 		{"a replay", held, 1, "", nil, ordered.then(arrived(3, 1), served(4, 1).replay())},
 		{"a repeat that is turned away", untried, 0, turnedAway, nil, ordered.then(arrived(3, 1), throttled(3))},
-		{"one that fails before the store", untried, 0, turnedAway, nil, ordered.then(arrived(3, 1), served(4, 1).status(500))},
+		{"one that fails before the store", untried, 0, turnedAway, nil, ordered.then(arrived(3, 1), served(4, 1).failing())},
 		{"one of two gets through", held, 2, "", nil, ordered.then(arrived(3, 1), throttled(3), arrived(4, 1), served(5, 1).replay())},
 		{"a second order", violated, 0, "call 1 of app[0] made two orders at api", nil, ordered.then(arrived(3, 1), committed(4, 1, 2))},
 		{"under another key, at another replica", violated, 0, "two orders", nil, ordered.then(committed(4, 1, 2).key(9).otherReplica())},
@@ -35,8 +35,8 @@ func TestNoDuplicateOrders(t *testing.T) {
 		{"a handler that raced", held, 1, "", handler, handled.then(arrived(3, 1).request(2), working(3).request(2))},
 		{"a handler that never did", held, 1, "no race was tried", handler, handled.then(served(2, 1).request(1), arrived(3, 1).request(2), working(3).request(2))},
 		{"a repeat that never reaches it", untried, 0, turnedAway, handler, handled.then(arrived(3, 1).request(2), throttled(3).request(2))},
-		{"one that fails in its place", untried, 0, turnedAway, handler, handled.then(arrived(3, 1).request(2), working(3).request(2).status(500), served(3, 1).request(2).status(500))},
-		{"one that it fails itself", held, 1, "", handler, handled.then(arrived(3, 1).request(2), working(3).request(2), served(3, 1).request(2).status(500))},
+		{"one that fails in its place", untried, 0, turnedAway, handler, handled.then(arrived(3, 1).request(2), working(3).request(2).failing(), served(3, 1).request(2).failing())},
+		{"one that it fails itself", held, 1, "", handler, handled.then(arrived(3, 1).request(2), working(3).request(2), served(3, 1).request(2).failing())},
 		{"a handler that reports no commits", untried, 0, "the handler of api reported no order", handler, steps{arrived(1, 1), working(1), arrived(2, 1), working(2)}},
 	})
 }
@@ -57,7 +57,7 @@ func TestNoLostOrders(t *testing.T) {
 
 		{"hosted code need not say which", held, 1, "only its existence was checked", hosted, steps{committed(1, 1, 5), told(2, 1, 0)}},
 		{"nor a handler", held, 1, "only its existence was checked", handler, steps{committed(1, 1, 5), told(2, 1, 0)}},
-		{"a failure in a handler's place", held, 1, "no failure inside it was tried", handler, steps{working(1).status(500), working(1), committed(1, 1, 5), told(2, 1, 5)}},
+		{"a failure in a handler's place", held, 1, "no failure inside it was tried", handler, steps{working(1).failing(), working(1), committed(1, 1, 5), told(2, 1, 5)}},
 		{"none", held, 1, "", handler, steps{working(1), committed(1, 1, 5), told(2, 1, 5)}},
 		{"hosted code that swallows an error", violated, 0, "has no order", hosted, steps{told(2, 1, 0)}},
 		{"a read makes none", untried, 0, "", hosted, steps{told(2, 1, 0).read()}},
