@@ -16,6 +16,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/benbjohnson/clock"
@@ -245,6 +246,10 @@ func (s *Store) expiry(now time.Time) sql.NullInt64 {
 func waitError(waiting context.Context, err error) error {
 	if waiting.Err() != nil {
 		return context.Cause(waiting)
+	}
+	// SQLite times the wait itself, and may finish first. Its drivers share these words, but no error value.
+	if strings.Contains(err.Error(), "database is locked") {
+		return ErrBusy
 	}
 	return fmt.Errorf("idempotency: claiming the key: %w", err)
 }

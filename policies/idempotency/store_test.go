@@ -198,6 +198,21 @@ func TestWaitIsBounded(t *testing.T) {
 	assert.Empty(t, a.turns.lines)
 }
 
+func TestSQLiteGivingUpBeforeTheContextIsBusyToo(t *testing.T) {
+	s := newShop(t, Options{})
+	_, err := s.Do(t.Context(), book, func(ctx context.Context, tx *sql.Tx) ([]byte, error) {
+		other := connect(t, s.path)
+		_, locked := other.ExecContext(ctx, "INSERT INTO orders DEFAULT VALUES")
+		require.Error(t, locked)
+		assert.ErrorIs(t, waitError(ctx, locked), ErrBusy)
+		_, broken := other.ExecContext(ctx, "INSERT")
+		require.Error(t, broken)
+		assert.NotErrorIs(t, waitError(ctx, broken), ErrBusy)
+		return placeOrder(ctx, tx)
+	})
+	require.NoError(t, err)
+}
+
 func TestConnectionSettingIsRestored(t *testing.T) {
 	s := openShop(t, filepath.Join(t.TempDir(), "shop.db")+"?_pragma=busy_timeout(123)", Options{})
 	s.db.SetMaxOpenConns(1)
